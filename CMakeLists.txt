@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.16)
+project(profkit VERSION 0.1.0 LANGUAGES C)
+
+option(PROFKIT_WERROR "Treat compiler warnings as errors" OFF)
+option(PROFKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PROFKIT_TESTS "Build the library's unit tests, which need cmocka" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_definitions(_XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wformat=2
+  -Wno-format-nonliteral -Wstrict-prototypes -Wmissing-prototypes)
+if(PROFKIT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PROFKIT_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -fno-omit-frame-pointer -g -O1)
+  add_link_options(${sanitizers})
+endif()
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(libanalysis)
+add_subdirectory(tools)
+if(PROFKIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

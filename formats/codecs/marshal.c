@@ -1,0 +1,166 @@
+#include "codecs/marshal.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "codecs/bytes.h"
+#include "codecs/python_text.h"
+
+enum {
+    REMEMBER_FLAG = 0x80,
+    LONG_DIGIT_BITS = 15,
+    MOST_LONG_DIGITS = 16
+};
+
+static inline bool take(pa_marshal *marshal, size_t length, const char *what, const char **bytes) {
+    return pa_input_take(marshal->input, length, what, bytes, marshal->err);
+}
+
+static inline bool take_size(pa_marshal *marshal, size_t width, const char *what, uint32_t *size) {
+    const char *bytes;
+    if (!take(marshal, width, what, &bytes))
+        return false;
+    *size = width == 1 ? (uint8_t)*bytes : pa_little_u32(bytes);
+    return true;
+}
+
+static bool take_counted(pa_marshal *marshal, size_t width, pa_slice *text) {
+    uint32_t length;
+    if (!take_size(marshal, width, "a string's length", &length))
+        return false;
+    text->length = length;
+    return take(marshal, length, "a string", &text->at);
+}
+
+static bool read_text(pa_marshal *marshal, size_t width, pa_marshal_token *token) {
+    pa_slice text;
+    if (!take_counted(marshal, width, &text))
+        return false;
+    token->type = PA_MARSHAL_TEXT;
+    token->as.text = pa_intern_python_text(marshal->pool, text);
+    return token->as.text != NULL;
+}
+
+static bool read_long(pa_marshal *marshal, double *value) {
+    uint32_t stored;
+    if (!take_size(marshal, 4, "an integer's length", &stored))
+        return false;
+    bool negative = (int32_t)stored < 0;
+    size_t count = negative ? 0U - stored : stored;
+    if (count > MOST_LONG_DIGITS)
+        return pa_fail_at_byte(marshal->err, PA_ERR_MALFORMED, marshal->token_offset,
+                               "an integer of %zu digits is no count or time", count);
+    const char *digits;
+    if (!take(marshal, 2 * count, "an integer", &digits))
+        return false;
+    *value = 0;
+    while (count--)
+        *value = *value * (1 << LONG_DIGIT_BITS) + pa_little_u16(digits + 2 * count);
+    *value = negative ? -*value : *value;
+    return true;
+}
+
+static bool read_float_text(pa_marshal *marshal, double *value) {
+    pa_slice text;
+    return take_counted(marshal, 1, &text) &&
+           (pa_parse_double(text, value) ||
+            pa_fail_at_byte(marshal->err, PA_ERR_MALFORMED, marshal->token_offset,
+                            "expected a finite float written as text"));
+}
+
+static inline bool take_reference(pa_marshal *marshal, size_t known_count, uint32_t *index) {
+    return take_size(marshal, 4, "a reference", index) &&
+           (*index < known_count ||
+            pa_fail_at_byte(marshal->err, PA_ERR_MALFORMED, marshal->token_offset,
+                            "a reference to value %" PRIu32 ", but only %zu came before", *index,
+                            known_count));
+}
+
+static inline bool read_payload(pa_marshal *marshal, int code, pa_marshal_token *token) {
+    const char *bytes;
+    uint32_t index;
+    switch (code) {
+    case 'i':
+        if (!take(marshal, 4, "an integer", &bytes))
+            return false;
+        token->as.number = (int32_t)pa_little_u32(bytes);
+        return true;
+    case 'g':
+    case 'I':
+        if (!take(marshal, 8, code == 'g' ? "a float" : "an integer", &bytes))
+            return false;
+        token->as.number = code == 'g' ? pa_double_of_bits(pa_little_u64(bytes))
+                                       : (double)(int64_t)pa_little_u64(bytes);
+        return true;
+    case 'l':
+        return read_long(marshal, &token->as.number);
+    case 'f':
+        return read_float_text(marshal, &token->as.number);
+    case 'z':
+    case 'Z':
+        return read_text(marshal, 1, token);
+    case 'a':
+    case 'A':
+    case 'u':
+    case 's':
+        return read_text(marshal, 4, token);
+    case 't':
+        return read_text(marshal, 4, token) &&
+               pa_array_push(&marshal->interned_by_python2, token->as.text);
+    case 'R':
+        if (!take_reference(marshal, marshal->interned_by_python2.count, &index))
+            return false;
+        token->type = PA_MARSHAL_TEXT;
+        token->as.text = marshal->interned_by_python2.items[index];
+        return true;
+    case 'r':
+        if (!take_reference(marshal, marshal->remembered.count, &index))
+            return false;
+        *token = marshal->remembered.items[index];
+        return true;
+    case ')':
+    case '(':
+    case '[':
+        token->type = PA_MARSHAL_TUPLE;
+        return take_size(marshal, code == ')' ? 1 : 4, "a tuple's length", &token->as.count);
+    case '{':
+        token->type = PA_MARSHAL_DICT;
+        return true;
+    case '0':
+        token->type = PA_MARSHAL_END;
+        return true;
+    case 'N':
+    case 'T':
+    case 'F':
+        token->type = PA_MARSHAL_CONSTANT;
+        return true;
+    default:
+        return pa_fail_at_byte(marshal->err, PA_ERR_MALFORMED, marshal->token_offset,
+                               "0x%02x is not the type of any value in a profile", code);
+    }
+}
+
+bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token) {
+    marshal->token_offset = pa_input_offset(marshal->input);
+    const char *first;
+    if (!take(marshal, 1, "a value's type", &first))
+        return false;
+    uint8_t code = (uint8_t)*first;
+    *token = (pa_marshal_token){.type = PA_MARSHAL_NUMBER, .slot = PA_NONE};
+    if (!read_payload(marshal, code & ~REMEMBER_FLAG, token))
+        return false;
+    if (!(code & REMEMBER_FLAG))
+        return true;
+    /* A container takes its slot before its items take theirs. */
+    pa_marshal_token remembered = *token;
+    if (token->type == PA_MARSHAL_TUPLE || token->type == PA_MARSHAL_DICT) {
+        remembered = (pa_marshal_token){.type = PA_MARSHAL_AGAIN, .slot = PA_NONE};
+        token->slot = (uint32_t)marshal->remembered.count;
+    }
+    return pa_array_push(&marshal->remembered, remembered);
+}
+
+void pa_marshal_free(pa_marshal *marshal) {
+    pa_array_free(&marshal->remembered);
+    pa_array_free(&marshal->interned_by_python2);
+}

@@ -1,0 +1,143 @@
+#include "load_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "model/finish.h"
+
+/* Enough to see past a long header, or a program's own output before a pasted listing. */
+enum {
+    PROBED_BYTES = 1024 * 1024,
+    QUICK_PROBE_BYTES = 64 * 1024,
+    QUOTED_BYTES = 16
+};
+
+static const pa_concern damaged_stream = {"damaged-compression", true};
+
+static const pa_reader *reader_named(const char *name) {
+    const pa_reader *reader;
+    for (size_t i = 0; (reader = pa_reader_at(i)); i++)
+        if (strcmp(reader->about.name, name) == 0)
+            break;
+    return reader;
+}
+
+static bool list_formats(pa_buffer *names) {
+    bool ok = true;
+    for (size_t i = 0; ok && pa_reader_at(i); i++)
+        ok = pa_buffer_printf(names, "%s%s", i ? ", " : "", pa_reader_at(i)->about.name);
+    return ok;
+}
+
+bool pa_check_format(const pa_load_options *options, pa_error *err) {
+    if (!options->format || reader_named(options->format))
+        return true;
+    pa_buffer names = {0};
+    if (list_formats(&names))
+        pa_error_set(err, PA_ERR_USAGE, PA_NO_OFFSET, 0,
+                     "unknown input format '%s'; choose from: %s", options->format, names.items);
+    pa_array_free(&names);
+    return false;
+}
+
+static const pa_reader *best_reader(pa_input *input, size_t head_size) {
+    pa_input_need(input, head_size);
+    const pa_reader *best = NULL;
+    pa_fit best_fit = PA_FIT_NONE;
+    for (size_t i = 0; best_fit != PA_FIT_CERTAIN && pa_reader_at(i); i++) {
+        pa_fit fit = pa_reader_at(i)->probe(pa_input_at_hand(input));
+        if (fit > best_fit) {
+            best = pa_reader_at(i);
+            best_fit = fit;
+        }
+    }
+    return best;
+}
+
+static bool refuse_foreign(pa_slice head, pa_error *err) {
+    if (head.length == 0)
+        return pa_fail_at_byte(err, PA_ERR_FOREIGN, 0, "the file is empty");
+    pa_buffer quoted = {0};
+    pa_buffer names = {0};
+    bool ok = list_formats(&names);
+    for (size_t i = 0; ok && i < head.length && i < QUOTED_BYTES; i++) {
+        unsigned char byte = (unsigned char)head.at[i];
+        ok = pa_buffer_printf(&quoted, byte >= ' ' && byte <= '~' ? "%c" : "\\x%02x", byte);
+    }
+    if (ok)
+        pa_error_set(err, PA_ERR_FOREIGN, 0, 0,
+                     "not a profile in a known format (%s); it starts with \"%s\"", names.items,
+                     quoted.items);
+    pa_array_free(&quoted);
+    pa_array_free(&names);
+    return false;
+}
+
+/* A failure of the stream is the true cause of whatever the reader then found amiss. */
+static bool weigh_stream_failure(pa_reading *reading, bool salvaged) {
+    const pa_error *failure = &reading->input->failure;
+    bool is_damage = failure->code == PA_ERR_TRUNCATED || failure->code == PA_ERR_MALFORMED;
+    if (salvaged && is_damage)
+        return pa_reading_warn(reading, &damaged_stream, 1, "%s; what follows is lost",
+                               failure->message);
+    *reading->err = *failure;
+    return false;
+}
+
+static bool read_input(pa_reading *reading) {
+    pa_input *input = reading->input;
+    const char *format = reading->options->format;
+    const pa_reader *reader = format ? reader_named(format) : best_reader(input, QUICK_PROBE_BYTES);
+    if (!reader)
+        reader = best_reader(input, PROBED_BYTES);
+    bool ok =
+        reader ? reader->read(reading) : refuse_foreign(pa_input_at_hand(input), reading->err);
+    /* Checksums come last, and damaged data can look merely malformed until they are reached. */
+    if (reader && (ok || input->under))
+        pa_input_drain(input);
+    if (input->failure.code != PA_OK)
+        ok = weigh_stream_failure(reading, ok && reader->salvages);
+    if (!ok)
+        return false;
+    const char *name = reader->about.name;
+    pa_origin origin = {reading->path, name, reading->producer ? reading->producer : name};
+    return pa_profile_add_origin(reading->profile, origin) &&
+           pa_profile_finish(reading->profile, reading->path, reading->err);
+}
+
+static bool is_standard_input(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static const char *spoken_name(const char *path) {
+    return is_standard_input(path) ? "standard input" : path;
+}
+
+pa_profile *pa_load_source(pa_source *source, const char *path, const pa_load_options *options,
+                           pa_error *err) {
+    pa_reading reading = {path, pa_input_open(source), pa_profile_new(), options, NULL, err};
+    bool ok = reading.input && reading.profile && read_input(&reading);
+    pa_input_close(reading.input);
+    if (ok)
+        return reading.profile;
+    pa_profile_free(reading.profile);
+    pa_error_settle(err, false);
+    pa_error_prefix(err, spoken_name(path));
+    return NULL;
+}
+
+pa_profile *pa_load_file(const char *path, const pa_load_options *options, pa_error *err) {
+    int descriptor = is_standard_input(path) ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        pa_error_set_errno(err, "open", errno);
+        pa_error_prefix(err, path);
+        return NULL;
+    }
+    pa_source *source = pa_source_of_descriptor(descriptor, spoken_name(path), options);
+    pa_profile *profile = pa_load_source(source, path, options, err);
+    if (!is_standard_input(path))
+        close(descriptor);
+    return profile;
+}

@@ -1,0 +1,42 @@
+/* What a format implements in order to be read. */
+#ifndef PA_FORMATS_READER_H
+#define PA_FORMATS_READER_H
+
+#include "analysis/load.h"
+#include "model/profile.h"
+#include "stream/input.h"
+
+/* One file being read into a fresh profile. */
+typedef struct pa_reading {
+    const char *path;
+    pa_input *input;
+    pa_profile *profile;
+    const pa_load_options *options;
+    const char *producer; /* the reader may name the program that wrote the file */
+    pa_error *err;        /* the loader puts the path before its message */
+} pa_reading;
+
+#define pa_reading_warn(reading, concern, count, ...)                                              \
+    pa_warn(&(reading)->profile->warnings, concern, (reading)->path, count, __VA_ARGS__)
+
+/* How well a file's leading bytes fit a format. The best fit wins, then the earlier reader. */
+typedef enum pa_fit {
+    PA_FIT_NONE,
+    PA_FIT_POSSIBLE, /* the format has no mark of its own, and nothing speaks against it */
+    PA_FIT_LIKELY,
+    PA_FIT_CERTAIN, /* by a magic number or the like */
+} pa_fit;
+
+typedef struct pa_reader {
+    pa_about about;
+    pa_fit (*probe)(pa_slice head);
+    /* Adds at least one metric, sets the profile's evidence flags, and fills in the evidence. */
+    bool (*read)(pa_reading *reading);
+    /* The reader keeps what was whole before a cut, so a cut in compressed data is a warning. */
+    bool salvages;
+} pa_reader;
+
+/* NULL past the last. */
+const pa_reader *pa_reader_at(size_t index);
+
+#endif

@@ -1,0 +1,124 @@
+#include "stream/input.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_CAPACITY = 128 * 1024,
+    MOST_DECODERS = 4, /* an archive can be made to contain itself */
+};
+
+static bool make_room(pa_input *input) {
+    size_t held = pa_input_available(input);
+    if (input->at != input->buffer)
+        memmove(input->buffer, input->at, held);
+    bool ok = true;
+    if (held == input->capacity) {
+        char *bigger = held < SIZE_MAX / 2 ? realloc(input->buffer, held * 2) : NULL;
+        ok = bigger != NULL;
+        if (ok) {
+            input->buffer = bigger;
+            input->capacity = held * 2;
+        }
+    }
+    input->at = input->buffer;
+    input->end = input->buffer + held;
+    return ok;
+}
+
+bool pa_input_refill(pa_input *input, size_t wanted) {
+    while (pa_input_available(input) < wanted && !input->ended) {
+        size_t got = 0;
+        if (make_room(input)) {
+            size_t held = pa_input_available(input);
+            got = input->source->read(input->source, input->buffer + held, input->capacity - held,
+                                      &input->failure);
+        } else {
+            pa_error_settle(&input->failure, false);
+        }
+        input->end += got;
+        input->end_offset += got;
+        input->ended = got == 0 || input->failure.code != PA_OK;
+    }
+    return pa_input_available(input) >= wanted;
+}
+
+uint64_t pa_input_drain(pa_input *input) {
+    uint64_t start = pa_input_offset(input);
+    do
+        input->at = input->end;
+    while (pa_input_need(input, 1));
+    return pa_input_offset(input) - start;
+}
+
+size_t pa_input_report_cut(const pa_input *packed, const char *encoding, pa_error *err) {
+    if (packed->failure.code != PA_OK)
+        *err = packed->failure;
+    else
+        pa_error_set(err, PA_ERR_TRUNCATED, pa_input_offset(packed), 0, "the %s data is cut short",
+                     encoding);
+    return 0;
+}
+
+/* Takes over both arguments, on failure too. */
+static pa_input *stack_input(pa_source *source, pa_input *under) {
+    pa_input *input = calloc(1, sizeof *input);
+    char *buffer = malloc(FIRST_CAPACITY);
+    if (source && input && buffer) {
+        input->at = input->end = input->buffer = buffer;
+        input->capacity = FIRST_CAPACITY;
+        input->source = source;
+        input->under = under;
+        return input;
+    }
+    free(input);
+    free(buffer);
+    if (source)
+        source->close(source);
+    pa_input_close(under);
+    return NULL;
+}
+
+static bool starts_with(pa_input *input, const char *magic) {
+    return pa_input_need(input, strlen(magic)) && pa_slice_starts(pa_input_at_hand(input), magic);
+}
+
+static bool skip_mark(pa_input *input, const char *mark) {
+    if (!starts_with(input, mark))
+        return false;
+    input->at += strlen(mark);
+    return true;
+}
+
+/* A frame, or a skippable frame such as pzstd writes first. */
+static bool starts_as_zstd(pa_input *input) {
+    return starts_with(input, "\x28\xB5\x2F\xFD") ||
+           (pa_input_need(input, 4) && (input->at[0] & 0xF0) == 0x50 &&
+            memcmp(input->at + 1, "\x2A\x4D\x18", 3) == 0);
+}
+
+pa_input *pa_input_open(pa_source *source) {
+    pa_input *input = stack_input(source, NULL);
+    for (int decoders = 0; input && decoders < MOST_DECODERS; decoders++) {
+        if (starts_with(input, "\x1F\x8B"))
+            input = stack_input(pa_source_gunzip(input), input);
+        else if (starts_as_zstd(input))
+            input = stack_input(pa_source_unzstd(input), input);
+        else if (skip_mark(input, "\xFF\xFE"))
+            input = stack_input(pa_source_from_utf16(input, false), input);
+        else if (skip_mark(input, "\xFE\xFF"))
+            input = stack_input(pa_source_from_utf16(input, true), input);
+        else if (!skip_mark(input, "\xEF\xBB\xBF"))
+            break;
+    }
+    return input;
+}
+
+void pa_input_close(pa_input *input) {
+    while (input) {
+        pa_input *under = input->under;
+        input->source->close(input->source);
+        free(input->buffer);
+        free(input);
+        input = under;
+    }
+}

@@ -1,0 +1,64 @@
+/* A buffered stream. Readers reach bytes only through it, so bounds are checked in one place, and
+ * the buffer grows only as bytes arrive, so no length field is trusted for an allocation. */
+#ifndef PA_FORMATS_INPUT_H
+#define PA_FORMATS_INPUT_H
+
+#include "base/error.h"
+#include "base/slice.h"
+#include "stream/source.h"
+
+typedef struct pa_input {
+    const char *at, *end; /* the bytes at hand; valid until the next call that reads */
+    char *buffer;
+    size_t capacity;
+    uint64_t end_offset; /* the stream position of `end` */
+    pa_source *source;
+    struct pa_input *under; /* what the source decodes, if anything */
+    bool ended;
+    pa_error failure; /* why the stream ended, if that was not its proper end */
+} pa_input;
+
+/* Takes over the source, which may be NULL after a failure, and undoes gzip, zstd, UTF-16 and a
+ * byte order mark. NULL when memory is short. */
+pa_input *pa_input_open(pa_source *source);
+void pa_input_close(pa_input *input);
+
+static inline size_t pa_input_available(const pa_input *input) {
+    return (size_t)(input->end - input->at);
+}
+
+static inline pa_slice pa_input_at_hand(const pa_input *input) {
+    return pa_slice_between(input->at, input->end);
+}
+
+static inline uint64_t pa_input_offset(const pa_input *input) {
+    return input->end_offset - pa_input_available(input);
+}
+
+bool pa_input_refill(pa_input *input, size_t wanted);
+
+/* Whether `wanted` bytes are at hand, after reading more if need be. */
+static inline bool pa_input_need(pa_input *input, size_t wanted) {
+    return pa_input_available(input) >= wanted || pa_input_refill(input, wanted);
+}
+
+/* Lends the next bytes and steps past them, or fails saying that `what` is cut short. */
+static inline bool pa_input_take(pa_input *input, size_t length, const char *what,
+                                 const char **bytes, pa_error *err) {
+    if (!pa_input_need(input, length))
+        return pa_fail_at_byte(err, PA_ERR_TRUNCATED, pa_input_offset(input),
+                               "the file is cut short: expected %zu byte%s of %s, found %zu",
+                               length, length == 1 ? "" : "s", what, pa_input_available(input));
+    *bytes = input->at;
+    input->at += length;
+    return true;
+}
+
+/* Reads to the end, and gives the number of bytes passed over. */
+uint64_t pa_input_drain(pa_input *input);
+
+/* For decoders: passes on the failure of the stream under one, or else says that its data is cut
+ * short. Gives 0, which a source's read can return. */
+size_t pa_input_report_cut(const pa_input *packed, const char *encoding, pa_error *err);
+
+#endif

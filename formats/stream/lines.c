@@ -1,0 +1,90 @@
+#include "stream/lines.h"
+
+enum {
+    ESCAPE = 0x1B,
+    SNIFFED_BYTES = 64 * 1024
+};
+
+static bool holds(pa_slice bytes, char wanted) {
+    return bytes.length && memchr(bytes.at, wanted, bytes.length);
+}
+
+static void start(pa_lines *lines, pa_input *input) {
+    pa_input_need(input, SNIFFED_BYTES);
+    pa_slice head = pa_input_at_hand(input);
+    lines->input = input;
+    lines->ending = !holds(head, '\n') && holds(head, '\r') ? '\r' : '\n';
+}
+
+void pa_lines_open(pa_lines *lines, pa_input *input) {
+    *lines = (pa_lines){0};
+    start(lines, input);
+}
+
+void pa_lines_of_head(pa_lines *lines, pa_slice head) {
+    *lines = (pa_lines){
+        .head = {
+            .at = head.at, .end = pa_slice_end(head), .end_offset = head.length, .ended = true}};
+    start(lines, &lines->head);
+}
+
+/* The length of the colour or cursor code that `text` starts with: ESC [ parameters letter. */
+static size_t code_length(pa_slice text) {
+    if (!pa_slice_starts(text, "\x1B["))
+        return 0;
+    size_t length = 2;
+    while (length < text.length && (pa_is_digit(text.at[length]) || text.at[length] == ';'))
+        length++;
+    return length < text.length && text.at[length] && strchr("mK", text.at[length]) ? length + 1
+                                                                                    : 0;
+}
+
+static bool remove_codes(pa_lines *lines, pa_slice *line) {
+    lines->cleaned.count = 0;
+    lines->failed = !pa_array_reserve(&lines->cleaned, line->length);
+    for (pa_slice rest = *line; !lines->failed && rest.length;) {
+        size_t skipped = code_length(rest);
+        if (!skipped)
+            lines->cleaned.items[lines->cleaned.count++] = *rest.at;
+        rest = pa_slice_after(rest, skipped ? skipped : 1);
+    }
+    *line = pa_buffer_slice(&lines->cleaned);
+    return !lines->failed;
+}
+
+/* One search covers the whole buffer, since escape codes are rare and lines are many. */
+static bool may_hold_code(pa_lines *lines, size_t line_length) {
+    pa_input *input = lines->input;
+    uint64_t offset = pa_input_offset(input);
+    if (offset + line_length <= lines->plain_until)
+        return false;
+    const char *found = memchr(input->at, ESCAPE, pa_input_available(input));
+    lines->plain_until = offset + (uint64_t)((found ? found : input->end) - input->at);
+    return offset + line_length > lines->plain_until;
+}
+
+bool pa_lines_next(pa_lines *lines, pa_slice *line) {
+    pa_input *input = lines->input;
+    const char *end = NULL;
+    for (size_t searched = 0; !end && pa_input_need(input, searched + 1);) {
+        end = memchr(input->at + searched, lines->ending, pa_input_available(input) - searched);
+        searched = pa_input_available(input);
+    }
+    if (pa_input_available(input) == 0)
+        return false;
+    lines->number++;
+    lines->terminated = end != NULL;
+    *line = pa_slice_between(input->at, end ? end : input->end);
+    bool coloured = may_hold_code(lines, line->length);
+    input->at += line->length + lines->terminated;
+    if (coloured && !remove_codes(lines, line))
+        return false;
+    while (line->length && line->at[line->length - 1] == '\r')
+        line->length--;
+    return true;
+}
+
+bool pa_lines_close(pa_lines *lines) {
+    pa_array_free(&lines->cleaned);
+    return !lines->failed;
+}

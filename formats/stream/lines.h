@@ -1,0 +1,31 @@
+/* Text a line at a time, as people really save it: with LF, CRLF or CR, and with the colour codes
+ * of a terminal. Every text reader and its probe use this, so they all accept the same files. */
+#ifndef PA_FORMATS_LINES_H
+#define PA_FORMATS_LINES_H
+
+#include "base/buffer.h"
+#include "stream/input.h"
+
+typedef struct pa_lines {
+    pa_input *input;
+    uint64_t number;      /* of the last line given, from 1 */
+    bool terminated;      /* that line had its end; the last line of a cut file has none */
+    bool failed;          /* memory ran short */
+    char ending;          /* '\n', or '\r' in a file without any '\n' */
+    uint64_t plain_until; /* a stream position before which there is no escape code */
+    pa_buffer cleaned;
+    pa_input head; /* the stream behind pa_lines_of_head */
+} pa_lines;
+
+void pa_lines_open(pa_lines *lines, pa_input *input);
+
+/* Lines of the leading bytes that a probe is given. The last one may be cut. */
+void pa_lines_of_head(pa_lines *lines, pa_slice head);
+
+/* Lends the next line, without its end, until the next call. */
+bool pa_lines_next(pa_lines *lines, pa_slice *line);
+
+/* False if memory ran short, in which case the lines stopped early. */
+bool pa_lines_close(pa_lines *lines);
+
+#endif

@@ -1,0 +1,30 @@
+/* Where bytes come from: a file, memory, or a decoder on top of another stream. */
+#ifndef PA_FORMATS_SOURCE_H
+#define PA_FORMATS_SOURCE_H
+
+#include "analysis/common.h"
+
+typedef struct pa_source pa_source;
+struct pa_input;
+
+struct pa_source {
+    /* Gives at least one byte, or 0 at the end. At a failure it gives 0 and sets `err`. */
+    size_t (*read)(pa_source *source, char *into, size_t room, pa_error *err);
+    void (*close)(pa_source *source);
+};
+
+/* All of these return NULL when memory is short. */
+
+/* The options' progress callback, if any, hears of the bytes read under the name `subject`. The
+ * descriptor stays open. */
+struct pa_load_options;
+pa_source *pa_source_of_descriptor(int descriptor, const char *subject,
+                                   const struct pa_load_options *options);
+pa_source *pa_source_of_memory(const void *bytes, size_t length);
+
+/* Decoders borrow the stream under them. */
+pa_source *pa_source_gunzip(struct pa_input *packed);
+pa_source *pa_source_unzstd(struct pa_input *packed);
+pa_source *pa_source_from_utf16(struct pa_input *text, bool big_endian);
+
+#endif

@@ -1,0 +1,28 @@
+# libanalysis/ and formats/ make one library, static and shared, from one set of objects.
+pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8)
+pkg_check_modules(XXHASH REQUIRED libxxhash) # its header alone
+
+set(formats ${PROJECT_SOURCE_DIR}/formats)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ${formats}/*.c)
+
+# The private headers, for the library itself and its unit tests.
+add_library(analysis_internals INTERFACE)
+target_include_directories(analysis_internals INTERFACE include . ${formats})
+
+add_library(analysis_objects OBJECT ${sources})
+set_target_properties(analysis_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_definitions(analysis_objects PRIVATE PA_VERSION="${PROJECT_VERSION}")
+target_include_directories(analysis_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+target_link_libraries(analysis_objects PRIVATE analysis_internals PkgConfig::LIBRARY_NEEDS)
+
+add_library(analysis_static STATIC $<TARGET_OBJECTS:analysis_objects>)
+add_library(analysis_shared SHARED $<TARGET_OBJECTS:analysis_objects>)
+set_target_properties(analysis_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+foreach(library analysis_static analysis_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME analysis)
+  target_include_directories(${library} INTERFACE include)
+  target_link_libraries(${library} PRIVATE PkgConfig::LIBRARY_NEEDS m)
+endforeach()
+
+install(TARGETS analysis_static analysis_shared)
+install(DIRECTORY include/analysis TYPE INCLUDE)

@@ -1,0 +1,43 @@
+#include "base/slice.h"
+
+static pa_slice skip_blanks(pa_slice slice) {
+    while (slice.length && pa_is_blank(*slice.at))
+        slice = pa_slice_after(slice, 1);
+    return slice;
+}
+
+pa_slice pa_slice_trim(pa_slice slice) {
+    slice = skip_blanks(slice);
+    while (slice.length && pa_is_blank(slice.at[slice.length - 1]))
+        slice.length--;
+    return slice;
+}
+
+pa_slice pa_slice_word(pa_slice *rest) {
+    *rest = skip_blanks(*rest);
+    pa_slice word = {rest->at, 0};
+    while (word.length < rest->length && !pa_is_blank(word.at[word.length]))
+        word.length++;
+    *rest = pa_slice_after(*rest, word.length);
+    return word;
+}
+
+pa_slice pa_slice_field(pa_slice *rest, char separator) {
+    const char *found = rest->length ? memchr(rest->at, separator, rest->length) : NULL;
+    pa_slice field = found ? pa_slice_between(rest->at, found) : *rest;
+    *rest = pa_slice_after(*rest, field.length + (found != NULL));
+    return field;
+}
+
+const char *pa_slice_find(pa_slice slice, const char *needle) {
+    while (slice.length) {
+        const char *candidate = memchr(slice.at, needle[0], slice.length);
+        if (!candidate)
+            return NULL;
+        slice = pa_slice_between(candidate, pa_slice_end(slice));
+        if (pa_slice_starts(slice, needle))
+            return candidate;
+        slice = pa_slice_after(slice, 1);
+    }
+    return NULL;
+}

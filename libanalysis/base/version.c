@@ -1,0 +1,5 @@
+#include "analysis/common.h"
+
+const char *pa_version(void) {
+    return PA_VERSION;
+}

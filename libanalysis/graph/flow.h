@@ -1,0 +1,64 @@
+/* How one metric's cost flows through a call graph that has edges but no stacks.
+ *
+ * Recorded cumulative costs overlap inside cycles, and may be missing or contradictory. Self costs
+ * are sound. So the flow is built from them, and balances by construction: what enters a strongly
+ * connected component, over edges or from outside the graph, equals its members' self cost plus
+ * what leaves it. docs/architecture.md gives the method. */
+#ifndef PA_GRAPH_FLOW_H
+#define PA_GRAPH_FLOW_H
+
+#include "model/totals.h"
+
+typedef struct pa_flow {
+    const pa_totals *totals;
+    uint32_t metric;
+    pa_digraph graph;
+    pa_components components;
+    pa_groups entering_component; /* edge ids */
+
+    /* By edge; 0 for an edge inside a component. */
+    double *edge;
+    double *edge_self; /* the part of it that is the callee's self cost */
+
+    /* By function. */
+    double *self;
+    double *leaving;     /* the sum of its edges */
+    double *entry;       /* what enters it from outside the graph */
+    double *entry_self;  /* the part of that which is its self cost */
+    double *entry_calls; /* calls that no edge explains; NaN where calls are not counted */
+    bool *is_root;
+
+    double *component_cost;
+    size_t root_count; /* leaves out the roots that only take up a sliver of lost cost */
+    pa_arena arena;
+} pa_flow;
+
+/* Free the flow even after a failure. */
+bool pa_flow_init(pa_flow *flow, const pa_totals *totals, uint32_t metric);
+void pa_flow_free(pa_flow *flow);
+
+/* The figures as recorded. */
+static inline pa_figures pa_flow_function(const pa_flow *flow, uint32_t function) {
+    return pa_ledger_row(&flow->totals->functions, flow->metric, function);
+}
+
+static inline pa_figures pa_flow_edge(const pa_flow *flow, uint32_t edge) {
+    return pa_ledger_row(&flow->totals->edges, flow->metric, edge);
+}
+
+static inline bool pa_flow_is_inside(const pa_flow *flow, uint32_t edge) {
+    return pa_arc_is_inside(&flow->components, flow->graph.arcs[edge]);
+}
+
+static inline bool pa_flow_is_cyclic(const pa_flow *flow, uint32_t function) {
+    return flow->components.cyclic[flow->components.of[function]];
+}
+
+/* A cost for any edge, by which to compare it with the callee's others. Inside a component these
+ * overlap, so they give proportions but do not add up. */
+double pa_flow_weight(const pa_flow *flow, uint32_t edge);
+
+/* For pa_flow_init: gives a cost to each edge whose own is unknown or estimated. */
+bool pa_flow_fit_edges(pa_flow *flow);
+
+#endif

@@ -1,0 +1,16 @@
+/* libanalysis: load profiles, select from them, and run views that give tables.
+ *
+ * The library never prints, exits or keeps global state. Handles do not change once made, so
+ * threads may share them. A pointer that a function returns is borrowed from its handle unless the
+ * comment says that the caller frees it, and every free function accepts NULL. */
+#ifndef ANALYSIS_ANALYSIS_H
+#define ANALYSIS_ANALYSIS_H
+
+#include "analysis/common.h"
+#include "analysis/load.h"
+#include "analysis/profile.h"
+#include "analysis/select.h"
+#include "analysis/table.h"
+#include "analysis/view.h"
+
+#endif

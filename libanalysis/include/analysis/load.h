@@ -1,0 +1,29 @@
+/* Reading files into a profile. */
+#ifndef ANALYSIS_LOAD_H
+#define ANALYSIS_LOAD_H
+
+#include "analysis/profile.h"
+
+/* Like all options structs, this one grows only at the end, and zero means the default:
+ *     pa_load_options options = {.size = sizeof options, .format = "pstats"};
+ * A NULL options pointer means all defaults. */
+typedef struct pa_load_options {
+    uint64_t size;
+    const char *format; /* a name from pa_input_format; by default the content decides */
+    pa_progress_fn *progress;
+    void *progress_context;
+} pa_load_options;
+
+/* The formats that can be read; NULL past the last. */
+PA_API const pa_about *pa_input_format(size_t index);
+
+/* Reads and merges `count` paths. A folder stands for the profiles in it and "-" for standard
+ * input; gzip and zstd are undone. The caller frees the result, which is NULL on failure. */
+PA_API pa_profile *pa_load(const char *const *paths, size_t count, const pa_load_options *options,
+                           pa_error *err);
+
+/* As pa_load, for one file's bytes. `name` stands for its path in messages. */
+PA_API pa_profile *pa_load_memory(const void *bytes, size_t length, const char *name,
+                                  const pa_load_options *options, pa_error *err);
+
+#endif

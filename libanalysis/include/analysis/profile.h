@@ -1,0 +1,67 @@
+/* A profile: everything that was measured in one or more files. */
+#ifndef ANALYSIS_PROFILE_H
+#define ANALYSIS_PROFILE_H
+
+#include "analysis/common.h"
+
+typedef struct pa_profile pa_profile;
+
+/* The library allocates the structs in this header, so later versions may add fields at the end.
+ * Strings are the file's own bytes and need not be valid UTF-8. */
+
+typedef struct pa_function {
+    const char *name;
+    const char *file;   /* NULL where unknown, like the next two */
+    const char *object; /* the executable or library */
+    const char *symbol; /* the producer's raw or mangled text, where it differs from the name */
+    uint32_t line;      /* 0 where unknown, like the column */
+    uint32_t column;
+    uint32_t id; /* unique within the profile */
+} pa_function;
+
+typedef enum pa_clock {
+    PA_CLOCK_UNSTATED = 0,
+    PA_CLOCK_WALL,
+    PA_CLOCK_CPU,
+} pa_clock;
+
+typedef struct pa_metric {
+    const char *name; /* unique within the profile */
+    const char *unit; /* "seconds", "bytes", or the name of what is counted */
+    pa_clock clock;
+    double total;      /* before any selection */
+    double selected;   /* what selection left */
+    double resolution; /* the step that the file rounded its figures to; 0 if it did not round */
+} pa_metric;
+
+/* Something that was repaired, dropped or found doubtful. */
+typedef struct pa_warning {
+    const char *code;    /* stable, for programs */
+    const char *message; /* describes the first case */
+    const char *file;    /* NULL where no single input is concerned */
+    uint64_t count;
+    bool affects_data; /* data was lost, altered or is self-contradictory */
+} pa_warning;
+
+/* A file that went into the profile. */
+typedef struct pa_origin {
+    const char *path; /* "-" for standard input */
+    const char *format;
+    const char *producer;
+} pa_origin;
+
+PA_API void pa_profile_free(pa_profile *profile);
+
+/* Each of these three returns NULL past the last entry. */
+PA_API const pa_metric *pa_profile_metric(const pa_profile *profile, size_t index);
+PA_API const pa_warning *pa_profile_warning(const pa_profile *profile, size_t index);
+PA_API const pa_origin *pa_profile_origin(const pa_profile *profile, size_t index);
+
+/* The number of calls before any selection, or NaN where the profile does not count calls. */
+PA_API double pa_profile_calls(const pa_profile *profile);
+
+/* Where the installation folder ends in the path of a Python package's or standard module's file:
+ * the result points at "json/encoder.py" or "pandas/core/frame.py". Other paths come back whole. */
+PA_API const char *pa_path_within_library(const char *path);
+
+#endif

@@ -1,0 +1,36 @@
+/* Views: the questions that can be put to a profile. Each answers with a table. */
+#ifndef ANALYSIS_VIEW_H
+#define ANALYSIS_VIEW_H
+
+#include "analysis/table.h"
+
+enum {
+    PA_VIEW_INVERT = 1 << 0, /* the tree runs from self cost up to callers */
+    PA_VIEW_ALL = 1 << 1,    /* cut only what top, depth and min_percent ask for */
+    PA_VIEW_BRIEF = 1 << 2,  /* for people: cut lists as well as trees to a readable length */
+};
+
+/* Zero means the default; see pa_load_options. */
+typedef struct pa_view_options {
+    uint64_t size;
+    uint64_t flags;     /* PA_VIEW_... */
+    uint64_t top;       /* at most this many rows, rest rows aside */
+    uint64_t depth;     /* at most this many levels of functions */
+    double min_percent; /* of the unselected total; negative for no threshold at all */
+    const char *metric; /* by default the file's own, else its first */
+    const char *sort;   /* "KEY[,KEY]" */
+    const char *peek;   /* a pattern: the functions whose callers and callees are wanted */
+} pa_view_options;
+
+/* The views; NULL past the last. */
+PA_API const pa_about *pa_view(size_t index);
+
+/* Finds the faults that need no profile, so that a program can report them before a long load.
+ * `name` may be NULL here and below, for the view that fits the profile and the options. */
+PA_API bool pa_view_check(const char *name, const pa_view_options *options, pa_error *err);
+
+/* The caller frees the result, which is NULL on failure. */
+PA_API pa_table *pa_view_run(const pa_profile *profile, const char *name,
+                             const pa_view_options *options, pa_error *err);
+
+#endif

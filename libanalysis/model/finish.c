@@ -1,0 +1,83 @@
+#include "model/finish.h"
+
+#include "base/number.h"
+
+static const pa_concern contradiction = {"inconsistent", true};
+static const pa_concern missing_entry = {"missing-entry", true};
+
+/* Real dumps lose slivers of time, where two code objects share a name and a line. Disagreements
+ * below this share of the total are not worth a warning. */
+#define TOLERATED_SHARE 1e-3
+
+static const char *fault_of(pa_figures own, double explained_calls, double total, double slack) {
+    if (own.cost.self < -slack)
+        return "negative self cost";
+    if (own.cost.self > own.cost.cumulative + slack)
+        return "more self than cumulative cost";
+    if (own.cost.cumulative > total + slack)
+        return "more cumulative cost than the whole profile";
+    if (own.calls.all > 0 && own.calls.primitive == 0)
+        return "calls, none of which is an outermost one";
+    if (explained_calls > own.calls.all)
+        return "fewer calls than its callers made";
+    return NULL;
+}
+
+static bool check_functions(pa_profile *profile, const char *path, const double *explained_calls) {
+    const pa_metric *metric = &profile->metrics.items[profile->default_metric].about;
+    double slack = TOLERATED_SHARE * fabs(metric->total) + metric->resolution;
+    for (uint32_t id = 0; id < profile->functions.count; id++) {
+        pa_figures own = pa_ledger_row(&profile->totals.functions, profile->default_metric, id);
+        const char *name = profile->functions.items[id].name;
+        const char *fault = fault_of(own, explained_calls[id], metric->total, slack);
+        if (fault && !pa_warn(&profile->warnings, &contradiction, path, 1,
+                              "the profile contradicts itself: %.200s has %s. Lists show the "
+                              "stored figures; trees adjust them to add up",
+                              name, fault))
+            return false;
+        if (isnan(own.cost.self) &&
+            !pa_warn(&profile->warnings, &missing_entry, path, 1,
+                     "%.200s appears only as a caller, so its own figures are unknown", name))
+            return false;
+    }
+    return true;
+}
+
+static bool check_totals(pa_profile *profile, const char *path) {
+    const pa_totals *totals = &profile->totals;
+    double *explained_calls = calloc(profile->functions.count + 1, sizeof *explained_calls);
+    if (!explained_calls)
+        return false;
+    for (size_t edge = 0; edge < totals->arcs.count; edge++)
+        explained_calls[totals->arcs.items[edge].to] += totals->edges.calls.items[edge].all;
+    bool ok = check_functions(profile, path, explained_calls);
+    free(explained_calls);
+    return ok;
+}
+
+static double count_calls(const pa_totals *totals) {
+    double calls = 0;
+    for (size_t id = 0; id < totals->functions.calls.count; id++)
+        calls += pa_positive_part(totals->functions.calls.items[id].all);
+    return calls;
+}
+
+bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
+    bool has_totals = profile->evidence & PA_HAS_TOTALS;
+    if (has_totals && !pa_profile_fit_totals(profile))
+        return false;
+    if (!(profile->evidence & PA_HAS_CALLS))
+        pa_totals_forget_calls(&profile->totals);
+    else if (profile->calls == 0)
+        profile->calls = count_calls(&profile->totals);
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        pa_metric *metric = &profile->metrics.items[id].about;
+        if (isnan(metric->total))
+            metric->total = pa_profile_sum(profile, id);
+        if (!isfinite(metric->total))
+            return pa_fail(err, PA_ERR_MALFORMED, "the costs of %s are too large to add up",
+                           metric->name);
+        metric->selected = metric->total;
+    }
+    return !has_totals || check_totals(profile, path);
+}

@@ -1,0 +1,148 @@
+#include "model/profile.h"
+
+#include <math.h>
+
+#include "base/buffer.h"
+
+pa_profile *pa_profile_new(void) {
+    pa_profile *profile = calloc(1, sizeof *profile);
+    if (profile)
+        atomic_init(&profile->references, 1);
+    return profile;
+}
+
+pa_profile *pa_profile_retain(const pa_profile *profile) {
+    pa_profile *shared = (pa_profile *)profile;
+    atomic_fetch_add(&shared->references, 1);
+    return shared;
+}
+
+void pa_profile_free(pa_profile *profile) {
+    if (!profile || atomic_fetch_sub(&profile->references, 1) > 1)
+        return;
+    pa_pool_free(&profile->strings);
+    pa_array_free(&profile->functions);
+    pa_index_free(&profile->function_index);
+    pa_array_free(&profile->metrics);
+    pa_array_free(&profile->origins);
+    pa_warnings_free(&profile->warnings);
+    pa_totals_free(&profile->totals);
+    free(profile);
+}
+
+static uint32_t hash_function(const pa_function *function) {
+    uint64_t hash = pa_hash_mix(0, (uintptr_t)function->name);
+    hash = pa_hash_mix(hash, (uintptr_t)function->file);
+    hash = pa_hash_mix(hash, (uintptr_t)function->object);
+    hash = pa_hash_mix(hash, (uintptr_t)function->symbol);
+    return (uint32_t)pa_hash_mix(hash, (uint64_t)function->column << 32 | function->line);
+}
+
+static bool same_function(const pa_function *a, const pa_function *b) {
+    return a->name == b->name && a->file == b->file && a->object == b->object &&
+           a->symbol == b->symbol && a->line == b->line && a->column == b->column;
+}
+
+uint32_t pa_profile_function(pa_profile *profile, pa_function function) {
+    uint32_t hash = hash_function(&function);
+    pa_probe probe = pa_index_probe(&profile->function_index, hash);
+    for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
+        if (same_function(&profile->functions.items[id], &function))
+            return id;
+    function.id = (uint32_t)profile->functions.count;
+    bool added = pa_array_push(&profile->functions, function) &&
+                 pa_index_add(&profile->function_index, hash, function.id);
+    return added ? function.id : PA_NONE;
+}
+
+static bool import_string(pa_profile *profile, const char **text) {
+    if (!*text)
+        return true;
+    *text = pa_profile_string(profile, pa_slice_of(*text));
+    return *text != NULL;
+}
+
+uint32_t pa_profile_import_function(pa_profile *profile, pa_function function) {
+    bool ok = import_string(profile, &function.name) && import_string(profile, &function.file) &&
+              import_string(profile, &function.object) && import_string(profile, &function.symbol);
+    return ok ? pa_profile_function(profile, function) : PA_NONE;
+}
+
+static uint32_t find_metric(const pa_profile *profile, const char *name) {
+    for (uint32_t id = 0; id < profile->metrics.count; id++)
+        if (strcmp(profile->metrics.items[id].about.name, name) == 0)
+            return id;
+    return PA_NONE;
+}
+
+static const char *unused_metric_name(pa_profile *profile, const char *name) {
+    const char *unused = name;
+    for (unsigned number = 2; unused && find_metric(profile, unused) != PA_NONE; number++) {
+        pa_buffer numbered = {0};
+        unused = pa_buffer_printf(&numbered, "%s.%u", name, number)
+                     ? pa_profile_string(profile, pa_buffer_slice(&numbered))
+                     : NULL;
+        pa_array_free(&numbered);
+    }
+    return unused;
+}
+
+uint32_t pa_profile_add_metric(pa_profile *profile, const char *name, const char *unit,
+                               pa_clock clock) {
+    if (!import_string(profile, &name) || !import_string(profile, &unit))
+        return PA_NONE;
+    for (uint32_t id = 0; id < profile->metrics.count; id++) {
+        const pa_metric_entry *known = &profile->metrics.items[id];
+        if (known->recorded_name == name && known->about.unit == unit &&
+            known->about.clock == clock)
+            return id;
+    }
+    pa_metric_entry entry = {{unused_metric_name(profile, name), unit, clock, NAN, NAN, 0}, name};
+    if (!entry.about.name || !pa_array_push(&profile->metrics, entry))
+        return PA_NONE;
+    return (uint32_t)profile->metrics.count - 1;
+}
+
+uint32_t pa_profile_choose_metric(const pa_profile *profile, const char *name, pa_error *err) {
+    uint32_t id = name ? find_metric(profile, name) : profile->default_metric;
+    if (id != PA_NONE)
+        return id;
+    pa_buffer names = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < profile->metrics.count; i++)
+        ok = pa_buffer_printf(&names, "%s%s", i ? ", " : "", profile->metrics.items[i].about.name);
+    if (ok)
+        pa_error_set(err, PA_ERR_EVIDENCE, PA_NO_OFFSET, 0, "no metric '%s'; the profile has: %s",
+                     name, pa_buffer_slice(&names).at);
+    pa_array_free(&names);
+    return PA_NONE;
+}
+
+bool pa_profile_add_origin(pa_profile *profile, pa_origin origin) {
+    return import_string(profile, &origin.path) && import_string(profile, &origin.producer) &&
+           pa_array_push(&profile->origins, origin);
+}
+
+bool pa_profile_fit_totals(pa_profile *profile) {
+    return pa_totals_fit(&profile->totals, profile->metrics.count, profile->functions.count);
+}
+
+double pa_profile_sum(const pa_profile *profile, uint32_t metric) {
+    return profile->evidence & PA_HAS_TOTALS ? pa_totals_sum(&profile->totals, metric) : 0;
+}
+
+const pa_metric *pa_profile_metric(const pa_profile *profile, size_t index) {
+    return index < profile->metrics.count ? &profile->metrics.items[index].about : NULL;
+}
+
+const pa_warning *pa_profile_warning(const pa_profile *profile, size_t index) {
+    return index < profile->warnings.list.count ? &profile->warnings.list.items[index] : NULL;
+}
+
+const pa_origin *pa_profile_origin(const pa_profile *profile, size_t index) {
+    return index < profile->origins.count ? &profile->origins.items[index] : NULL;
+}
+
+double pa_profile_calls(const pa_profile *profile) {
+    return profile->evidence & PA_HAS_CALLS ? profile->calls : NAN;
+}

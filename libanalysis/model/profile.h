@@ -1,0 +1,72 @@
+/* The profile as readers fill it and views read it: shared dictionaries, then the evidence. */
+#ifndef PA_MODEL_PROFILE_H
+#define PA_MODEL_PROFILE_H
+
+#include <stdatomic.h>
+
+#include "analysis/profile.h"
+#include "base/pool.h"
+#include "model/totals.h"
+#include "model/warnings.h"
+
+/* What a profile holds. A view or filter that needs something else must say so, not invent it. */
+enum {
+    PA_HAS_TOTALS = 1 << 0,
+    PA_HAS_EDGES = 1 << 1, /* the totals come with a call graph, though it may be empty */
+    PA_HAS_CALLS = 1 << 2,
+};
+
+typedef struct pa_metric_entry {
+    pa_metric about;
+    const char *recorded_name; /* about.name gains a suffix where two metrics share this one */
+} pa_metric_entry;
+
+struct pa_profile {
+    atomic_uint references;
+    pa_pool strings;
+    PA_ARRAY(pa_function) functions;
+    pa_index function_index;
+    PA_ARRAY(pa_metric_entry) metrics;
+    uint32_t default_metric;
+    PA_ARRAY(pa_origin) origins;
+    pa_warnings warnings;
+    double calls;
+
+    uint32_t evidence; /* PA_HAS_... */
+    pa_totals totals;
+};
+
+/* NULL on failure. */
+pa_profile *pa_profile_new(void);
+
+/* Another reference to the same profile, to be released with pa_profile_free. */
+pa_profile *pa_profile_retain(const pa_profile *profile);
+
+static inline const char *pa_profile_string(pa_profile *profile, pa_slice text) {
+    return pa_pool_intern(&profile->strings, text);
+}
+
+/* The id of the function with these fields, added if new, or PA_NONE on failure. Its strings must
+ * come from pa_profile_string. */
+uint32_t pa_profile_function(pa_profile *profile, pa_function function);
+
+/* As pa_profile_function, for strings from anywhere. */
+uint32_t pa_profile_import_function(pa_profile *profile, pa_function function);
+
+/* The id of the metric with this name, unit and clock, added if new, or PA_NONE on failure. */
+uint32_t pa_profile_add_metric(pa_profile *profile, const char *name, const char *unit,
+                               pa_clock clock);
+
+/* The id of the metric called `name`, or of the default one for NULL. PA_NONE on failure. */
+uint32_t pa_profile_choose_metric(const pa_profile *profile, const char *name, pa_error *err);
+
+/* Copies the path and the producer. The format is a reader's static name. */
+bool pa_profile_add_origin(pa_profile *profile, pa_origin origin);
+
+/* Sizes the totals to the dictionaries. */
+bool pa_profile_fit_totals(pa_profile *profile);
+
+/* The cost that the evidence holds. */
+double pa_profile_sum(const pa_profile *profile, uint32_t metric);
+
+#endif

@@ -1,0 +1,56 @@
+#include "model/provenance.h"
+
+#include "base/slice.h"
+
+/* "python3.11", "python3.13t", "Python311" or "pypy3.9". */
+static bool names_an_interpreter(pa_slice folder) {
+    bool named = pa_slice_skip(&folder, "python") || pa_slice_skip(&folder, "Python") ||
+                 pa_slice_skip(&folder, "pypy");
+    return named && folder.length && pa_is_digit(*folder.at);
+}
+
+/* Unix keeps the standard library in lib/python3.X, and Windows in Python3X\Lib or in the Lib of
+ * an environment. */
+static bool holds_standard_library(pa_slice parent, pa_slice folder, char separator) {
+    if (pa_slice_is(parent, "lib") || pa_slice_is(parent, "lib64"))
+        return names_an_interpreter(folder);
+    if (pa_slice_is(folder, "Lib") && separator == '\\')
+        return true;
+    return (pa_slice_is(folder, "Lib") || pa_slice_is(folder, "lib")) &&
+           names_an_interpreter(parent);
+}
+
+/* The innermost installation folder decides. */
+static pa_provenance find_library(const char *path, const char **within) {
+    pa_provenance found = PA_CODE_OTHER;
+    pa_slice parent = {path, 0};
+    *within = path;
+    for (const char *start = path, *end; (end = strpbrk(start, "/\\")); start = end + 1) {
+        pa_slice folder = pa_slice_between(start, end);
+        if (pa_slice_is(folder, "site-packages") || pa_slice_is(folder, "dist-packages")) {
+            found = PA_CODE_PACKAGE;
+            *within = end + 1;
+        } else if (found != PA_CODE_PACKAGE && holds_standard_library(parent, folder, *end)) {
+            found = PA_CODE_STANDARD;
+            *within = end + 1;
+        }
+        parent = folder;
+    }
+    return found;
+}
+
+pa_provenance pa_provenance_of_path(const char *path) {
+    pa_slice whole = pa_slice_of(path);
+    if (pa_slice_is(whole, "~") || pa_slice_is(whole, "") || pa_slice_is(whole, "<built-in>"))
+        return PA_CODE_BUILT_IN;
+    if (pa_slice_starts(whole, "<frozen "))
+        return PA_CODE_STANDARD;
+    const char *within;
+    return find_library(path, &within);
+}
+
+const char *pa_path_within_library(const char *path) {
+    const char *within;
+    find_library(path, &within);
+    return within;
+}

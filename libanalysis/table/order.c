@@ -1,0 +1,158 @@
+#include "table/order.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/sort.h"
+
+typedef struct ordering {
+    const pa_table *table;
+    const pa_sort_keys *keys;
+} ordering;
+
+static int compare_text(const char *a, const char *b) {
+    return a == b ? 0 : strcmp(a ? a : "", b ? b : "");
+}
+
+static int compare_lines(const pa_function *a, const pa_function *b) {
+    return (a->line > b->line) - (a->line < b->line);
+}
+
+/* Compares "file:line(name)" without joining it. */
+static int compare_standard_names(const pa_function *a, const pa_function *b) {
+    const pa_function *functions[] = {a, b};
+    char middles[2][16];
+    const char *parts[2][4];
+    const char *at[2];
+    size_t part[2] = {0, 0};
+    for (int side = 0; side < 2; side++) {
+        snprintf(middles[side], sizeof middles[side], ":%u(", functions[side]->line);
+        at[side] = parts[side][0] = functions[side]->file ? functions[side]->file : "";
+        parts[side][1] = middles[side];
+        parts[side][2] = functions[side]->name;
+        parts[side][3] = ")";
+    }
+    for (;; at[0]++, at[1]++) {
+        for (int side = 0; side < 2; side++)
+            while (!*at[side] && part[side] < 3)
+                at[side] = parts[side][++part[side]];
+        if (*at[0] != *at[1] || !*at[0])
+            return (unsigned char)*at[0] - (unsigned char)*at[1];
+    }
+}
+
+static int first_difference(int first, int second, int third) {
+    return first ? first : second ? second : third;
+}
+
+static int compare_functions(pa_sort_field field, const pa_function *a, const pa_function *b) {
+    if (a == b || !a || !b)
+        return !a - !b;
+    switch (field) {
+    case PA_SORT_NAME:
+        return compare_text(a->name, b->name);
+    case PA_SORT_FILE:
+        return compare_text(a->file, b->file);
+    case PA_SORT_LINE:
+        return compare_lines(a, b);
+    case PA_SORT_NAME_FILE_LINE:
+        return first_difference(compare_text(a->name, b->name), compare_text(a->file, b->file),
+                                compare_lines(a, b));
+    case PA_SORT_FILE_LINE_NAME:
+        return first_difference(compare_text(a->file, b->file), compare_lines(a, b),
+                                compare_text(a->name, b->name));
+    default:
+        return compare_standard_names(a, b);
+    }
+}
+
+/* The greatest first, and unknown last. */
+static int compare_numbers(double a, double b) {
+    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a < b) - (a > b);
+}
+
+static int compare_rows(const void *context, uint32_t a, uint32_t b) {
+    const ordering *by = context;
+    const pa_table *table = by->table;
+    for (size_t i = 0; i < by->keys->count; i++) {
+        pa_sort_key key = by->keys->items[i];
+        pa_cell left = pa_table_stored(table, a, key.column);
+        pa_cell right = pa_table_stored(table, b, key.column);
+        int order;
+        if (key.field != PA_SORT_CELL)
+            order = compare_functions(key.field, left.function, right.function);
+        else if (table->columns[key.column].about.type == PA_COLUMN_TEXT)
+            order = compare_text(left.text, right.text);
+        else
+            order = compare_numbers(left.number, right.number);
+        if (order)
+            return order;
+    }
+    return (a > b) - (a < b);
+}
+
+static int rank_of_kind(const pa_table *table, uint32_t row) {
+    uint8_t kind = table->rows.items[row].about.kind;
+    return kind == PA_ROW_CALLER ? 0 : kind == PA_ROW_REST ? 2 : 1;
+}
+
+static int compare_siblings(const void *context, uint32_t a, uint32_t b) {
+    const ordering *by = context;
+    int order = rank_of_kind(by->table, a) - rank_of_kind(by->table, b);
+    return order ? order : compare_rows(context, a, b);
+}
+
+bool pa_table_order_list(pa_table *table, const pa_sort_keys *keys, size_t most) {
+    size_t count = table->rows.count;
+    table->order = pa_arena_array(&table->arena, uint32_t, count);
+    if (!table->order)
+        return false;
+    for (uint32_t row = 0; row < count; row++)
+        table->order[row] = row;
+    table->info.row_count = count < most ? count : most;
+    table->info.omitted_rows += count - table->info.row_count;
+    ordering by = {table, keys};
+    return pa_sort_first_ids(table->order, count, table->info.row_count, compare_rows, &by);
+}
+
+/* `pending` is a stack of rows still to be shown. The top rows are the children of group `top`. */
+static bool walk_depth_first(pa_table *table, const ordering *by, pa_groups children, uint32_t top,
+                             size_t most_top_rows, uint32_t *pending) {
+    size_t depth = 0;
+    for (uint32_t row = top;; row = pending[--depth]) {
+        if (row != top)
+            table->order[table->info.row_count++] = row;
+        uint32_t *siblings = children.items + children.first[row];
+        size_t count = pa_group_size(children, row);
+        if (!pa_sort_ids(siblings, count, compare_siblings, by))
+            return false;
+        if (row == top && count > most_top_rows) {
+            table->info.omitted_rows += count - most_top_rows;
+            count = most_top_rows;
+        }
+        while (count)
+            pending[depth++] = siblings[--count];
+        if (depth == 0)
+            return true;
+    }
+}
+
+bool pa_table_order_tree(pa_table *table, const pa_sort_keys *keys, const uint32_t *parents,
+                         size_t most_top_rows) {
+    uint32_t count = (uint32_t)table->rows.count;
+    pa_arena scratch = {0};
+    uint32_t *group_of = pa_arena_array(&scratch, uint32_t, count);
+    uint32_t *pending = pa_arena_array(&scratch, uint32_t, count);
+    table->order = pa_arena_array(&table->arena, uint32_t, count);
+    table->info.nested = true;
+    bool ok = !scratch.failed && table->order;
+    for (uint32_t row = 0; ok && row < count; row++)
+        group_of[row] = parents[row] == PA_NONE ? count : parents[row];
+    pa_groups children;
+    ordering by = {table, keys};
+    ok = ok &&
+         pa_group_by(&children, (size_t)count + 1, group_of, sizeof *group_of, count, &scratch) &&
+         walk_depth_first(table, &by, children, count, most_top_rows, pending);
+    pa_arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,57 @@
+/* Building a table. Rows are added in any order, then put in theirs by table/order.h. */
+#ifndef PA_TABLE_TABLE_H
+#define PA_TABLE_TABLE_H
+
+#include "analysis/table.h"
+#include "model/profile.h"
+
+/* Most columns are stored cells. The others show something of the row, and come after them. */
+typedef enum pa_column_source {
+    PA_FROM_CELL,
+    PA_FROM_ESTIMATES, /* whether any cell is an estimate */
+    PA_FROM_DEPTH,
+    PA_FROM_KIND,
+    PA_FROM_INDIRECT,
+    PA_FROM_RECURSIVE,
+    PA_FROM_FOLDED,
+} pa_column_source;
+
+typedef struct pa_column_spec {
+    pa_column about;
+    pa_column_source source;
+} pa_column_spec;
+
+typedef union pa_cell {
+    double number;
+    const char *text; /* static, or from the profile's pool or the table's arena */
+    const pa_function *function;
+} pa_cell;
+
+typedef struct pa_row_entry {
+    pa_row about;
+    uint32_t estimates; /* a bit for each stored cell */
+} pa_row_entry;
+
+struct pa_table {
+    pa_table_info info;
+    const pa_column_spec *columns;
+    size_t cell_count; /* in a row */
+    PA_ARRAY(pa_cell) cells;
+    PA_ARRAY(pa_row_entry) rows;
+    uint32_t *order; /* the rows to show, info.row_count of them */
+    pa_warnings warnings;
+    pa_arena arena;
+};
+
+/* Retains the profile and borrows the rest. NULL on failure. */
+pa_table *pa_table_new(const pa_profile *profile, uint32_t metric, const char *view,
+                       const pa_column_spec *columns, size_t column_count);
+
+bool pa_table_add_row(pa_table *table, pa_row row, const pa_cell *cells, uint32_t estimates);
+
+/* `row` counts in the order of adding. */
+static inline pa_cell pa_table_stored(const pa_table *table, size_t row, size_t column) {
+    return table->cells.items[row * table->cell_count + column];
+}
+
+#endif

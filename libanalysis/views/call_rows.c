@@ -1,0 +1,78 @@
+#include "views/call_rows.h"
+
+#include <math.h>
+
+#include "model/provenance.h"
+
+enum {
+    BRIEF_LIST_ROWS = 40,
+    MOST_NOISE_CALLS = 10
+};
+
+#define MOST_NOISE_SECONDS 1e-4
+#define MOST_NOISE_PERCENT 2.0 /* in a very short run, 0.1 ms is not cheap */
+
+/* A split leaves a fraction of a call. Something that was called was called at least once. */
+static double whole_calls(double calls) {
+    return calls > 0 ? fmax(1, round(calls)) : calls;
+}
+
+static bool add_row(pa_viewing *viewing, pa_row row, pa_cell *cells, size_t function_count,
+                    pa_figures figures) {
+    const struct {
+        double value;
+        uint8_t flag;
+    } columns[] = {{figures.cost.cumulative, PA_ESTIMATED_CUMULATIVE},
+                   {figures.cost.self, PA_ESTIMATED_SELF},
+                   {whole_calls(figures.calls.all), PA_ESTIMATED_CALLS},
+                   {whole_calls(figures.calls.primitive), PA_ESTIMATED_CALLS}};
+    uint32_t estimates = 0;
+    for (size_t i = 0; i < PA_COUNT_OF(columns); i++) {
+        cells[function_count + i].number = columns[i].value;
+        if ((figures.flags & columns[i].flag) && !isnan(columns[i].value))
+            estimates |= 1U << (function_count + i);
+    }
+    return pa_table_add_row(viewing->table, row, cells, estimates);
+}
+
+bool pa_add_function_row(pa_viewing *viewing, pa_row row, uint32_t function, pa_figures figures) {
+    pa_cell cells[5] = {{.function = pa_viewing_function(viewing, function)}};
+    return add_row(viewing, row, cells, 1, figures);
+}
+
+bool pa_add_edge_row(pa_viewing *viewing, pa_arc arc, pa_figures figures) {
+    pa_cell cells[6] = {{.function = pa_viewing_function(viewing, arc.from)},
+                        {.function = pa_viewing_function(viewing, arc.to)}};
+    return add_row(viewing, (pa_row){0}, cells, 2, figures);
+}
+
+double pa_cost_of_percent(const pa_viewing *viewing, double percent) {
+    return fabs(viewing->table->info.metric->total) * percent / 100;
+}
+
+double pa_least_cost(const pa_viewing *viewing) {
+    return pa_cost_of_percent(viewing, fmax(0, viewing->options.min_percent));
+}
+
+bool pa_wants_brief(const pa_viewing *viewing) {
+    return (viewing->options.flags & (PA_VIEW_BRIEF | PA_VIEW_ALL)) == PA_VIEW_BRIEF &&
+           !viewing->options.top;
+}
+
+size_t pa_list_length(const pa_viewing *viewing) {
+    if (viewing->options.top)
+        return viewing->options.top < SIZE_MAX ? (size_t)viewing->options.top : SIZE_MAX;
+    return pa_wants_brief(viewing) && viewing->options.min_percent == 0 ? BRIEF_LIST_ROWS
+                                                                        : SIZE_MAX;
+}
+
+bool pa_is_noise(const pa_viewing *viewing, uint32_t function, pa_figures figures) {
+    const pa_metric *metric = viewing->table->info.metric;
+    double cost = fabs(figures.cost.cumulative);
+    bool cheap = figures.calls.all <= MOST_NOISE_CALLS && cost <= MOST_NOISE_SECONDS &&
+                 cost < fabs(metric->selected) * MOST_NOISE_PERCENT / 100;
+    if (!cheap || strcmp(metric->unit, "seconds") != 0)
+        return false;
+    pa_provenance provenance = pa_provenance_of(pa_viewing_function(viewing, function));
+    return provenance == PA_CODE_BUILT_IN || provenance == PA_CODE_STANDARD;
+}

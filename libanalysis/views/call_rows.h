@@ -1,0 +1,47 @@
+/* What the views of functions and calls share: their columns, and which rows are worth showing. */
+#ifndef PA_VIEWS_CALL_ROWS_H
+#define PA_VIEWS_CALL_ROWS_H
+
+#include "views/view.h"
+
+/* clang-format off */
+/* These follow a view's function columns. */
+#define PA_FIGURE_COLUMNS(share_of_self)                                                           \
+    {{"cumulative", "cum", PA_COLUMN_COST, true}, PA_FROM_CELL},                                   \
+    {{"self", "self", PA_COLUMN_COST, share_of_self}, PA_FROM_CELL},                               \
+    {{"calls", "calls", PA_COLUMN_COUNT, false}, PA_FROM_CELL},                                    \
+    {{"primitive_calls", NULL, PA_COLUMN_COUNT, false}, PA_FROM_CELL},                             \
+    {{"estimated", NULL, PA_COLUMN_FLAG, false}, PA_FROM_ESTIMATES}
+
+#define PA_FUNCTION_COLUMN(key) {{key, key, PA_COLUMN_FUNCTION, false}, PA_FROM_CELL}
+
+#define PA_NESTING_COLUMNS                                                                         \
+    {{"depth", NULL, PA_COLUMN_COUNT, false}, PA_FROM_DEPTH},                                      \
+    {{"kind", NULL, PA_COLUMN_TEXT, false}, PA_FROM_KIND},                                         \
+    {{"indirect", NULL, PA_COLUMN_FLAG, false}, PA_FROM_INDIRECT},                                 \
+    {{"recursive", NULL, PA_COLUMN_FLAG, false}, PA_FROM_RECURSIVE},                               \
+    {{"folded", NULL, PA_COLUMN_COUNT, false}, PA_FROM_FOLDED}
+/* clang-format on */
+
+/* For tables of one function column and the figure columns. `function` may be PA_NONE. */
+bool pa_add_function_row(pa_viewing *viewing, pa_row row, uint32_t function, pa_figures figures);
+
+/* For tables of two function columns and the figure columns. */
+bool pa_add_edge_row(pa_viewing *viewing, pa_arc arc, pa_figures figures);
+
+/* The cost that a share of the total, in percent, comes to. */
+double pa_cost_of_percent(const pa_viewing *viewing, double percent);
+
+/* The cumulative cost below which the user wants no row; 0 if they set none. */
+double pa_least_cost(const pa_viewing *viewing);
+
+/* How many rows of a list to show. */
+size_t pa_list_length(const pa_viewing *viewing);
+
+/* Whether the options leave it to the view to shorten a list for a reader. */
+bool pa_wants_brief(const pa_viewing *viewing);
+
+/* Noise is a cheap, rarely called built-in or standard-library function. */
+bool pa_is_noise(const pa_viewing *viewing, uint32_t function, pa_figures figures);
+
+#endif

@@ -1,0 +1,46 @@
+#include "base/number.h"
+#include "views/call_rows.h"
+
+static const pa_column_spec columns[] = {PA_FUNCTION_COLUMN("function"), PA_FIGURE_COLUMNS(true)};
+
+static double self_of_rows_not_shown(const pa_table *table) {
+    size_t column = pa_table_find_column(table, "self");
+    double sum = 0;
+    for (size_t at = table->info.row_count; at < table->rows.count; at++) {
+        double self = pa_table_stored(table, table->order[at], column).number;
+        sum += isnan(self) ? 0 : self;
+    }
+    return sum;
+}
+
+static bool run_flat(pa_viewing *viewing) {
+    const pa_ledger *functions = &viewing->profile->totals.functions;
+    pa_table *table = viewing->table;
+    double least = pa_least_cost(viewing);
+    bool fold_noise = pa_wants_brief(viewing);
+    table->info.omitted_self = 0;
+    for (uint32_t id = 0; id < functions->flags.count; id++) {
+        pa_figures own = pa_ledger_row(functions, viewing->metric, id);
+        if (!(own.flags & PA_PRESENT))
+            continue;
+        if (fabs(own.cost.cumulative) < least || (fold_noise && pa_is_noise(viewing, id, own))) {
+            table->info.omitted_rows++;
+            table->info.omitted_self += own.cost.self;
+        } else if (!pa_add_function_row(viewing, (pa_row){0}, id, own)) {
+            return false;
+        }
+    }
+    if (!pa_table_order_list(table, &viewing->keys, pa_list_length(viewing)))
+        return false;
+    table->info.omitted_self += self_of_rows_not_shown(table);
+    return true;
+}
+
+const pa_view_kind pa_view_flat = {
+    .about = {"flat", "a row for each function"},
+    .needs_any = PA_HAS_TOTALS,
+    .columns = columns,
+    .column_count = PA_COUNT_OF(columns),
+    .default_sort = "self,cumulative,location",
+    .run = run_flat,
+};

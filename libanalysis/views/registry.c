@@ -1,0 +1,135 @@
+/* The list of views, the choice among them, and what happens around every one. */
+#include "base/buffer.h"
+#include "base/options.h"
+#include "base/pattern.h"
+#include "views/view.h"
+
+extern const pa_view_kind pa_view_tree;
+extern const pa_view_kind pa_view_flat;
+extern const pa_view_kind pa_view_edges;
+extern const pa_view_kind pa_view_peek;
+extern const pa_view_kind pa_view_sections;
+
+/* The default is the first that the profile can give. */
+static const pa_view_kind *const views[] = {
+    &pa_view_tree, &pa_view_flat, &pa_view_edges, &pa_view_peek, &pa_view_sections,
+};
+
+const pa_about *pa_view(size_t index) {
+    return index < PA_COUNT_OF(views) ? &views[index]->about : NULL;
+}
+
+static bool can_give(const pa_profile *profile, const pa_view_kind *kind) {
+    return (profile->evidence & kind->needs_any) != 0;
+}
+
+/* Fails with "`problem` '`name`'; choose from: " and the views that the profile, if any, has. */
+static bool fail_with_choices(pa_status code, const char *problem, const char *name,
+                              const pa_profile *profile, pa_error *err) {
+    pa_buffer names = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < PA_COUNT_OF(views); i++)
+        if (!profile || can_give(profile, views[i]))
+            ok = pa_buffer_printf(&names, "%s%s", names.count ? ", " : "", views[i]->about.name);
+    if (ok)
+        pa_error_set(err, code, PA_NO_OFFSET, 0, "%s '%s'; choose from: %s", problem, name,
+                     pa_buffer_slice(&names).at);
+    pa_array_free(&names);
+    return false;
+}
+
+/* Leaves `*kind` NULL where the profile is to decide. */
+static bool find_requested(const char *name, const pa_view_options *options,
+                           const pa_view_kind **kind, pa_error *err) {
+    *kind = NULL;
+    for (size_t i = 0; name && i < PA_COUNT_OF(views); i++)
+        if (strcmp(views[i]->about.name, name) == 0)
+            *kind = views[i];
+    if (name && !*kind)
+        return fail_with_choices(PA_ERR_USAGE, "unknown view", name, NULL, err);
+    bool invert = options->flags & PA_VIEW_INVERT;
+    if (!name && (options->peek || invert))
+        *kind = options->peek ? &pa_view_peek : &pa_view_tree;
+    if (!*kind)
+        return true;
+    if (invert && !(*kind)->inverts)
+        return pa_fail(err, PA_ERR_USAGE, "the %s view cannot be inverted", (*kind)->about.name);
+    if (options->peek && !(*kind)->peeks)
+        return pa_fail(err, PA_ERR_USAGE, "the %s view takes no peek pattern", (*kind)->about.name);
+    if (*kind == &pa_view_peek && !options->peek)
+        return pa_fail(err, PA_ERR_USAGE, "the peek view needs a pattern");
+    return !options->peek || pa_pattern_check(options->peek, err);
+}
+
+static bool has_call_graph(const pa_profile *profile) {
+    return profile->totals.arcs.count > 0 || profile->functions.count <= 1;
+}
+
+static const pa_view_kind *fitting_view(const pa_profile *profile) {
+    for (size_t i = 0; i < PA_COUNT_OF(views); i++)
+        if (can_give(profile, views[i]) && (views[i] != &pa_view_tree || has_call_graph(profile)))
+            return views[i];
+    return &pa_view_flat;
+}
+
+static bool parse_keys(pa_sort_keys *keys, const pa_view_kind *kind, const char *sort,
+                       pa_error *err) {
+    return (!sort || pa_parse_sort_keys(keys, sort, kind->columns, kind->column_count, err)) &&
+           pa_parse_sort_keys(keys, kind->default_sort, kind->columns, kind->column_count, err);
+}
+
+/* With no view chosen, the keys must suit at least one. */
+static bool check_sort(const pa_view_kind *kind, const char *sort, pa_error *err) {
+    bool ok = false;
+    for (size_t i = 0; !ok && i < PA_COUNT_OF(views); i++) {
+        pa_sort_keys keys = {0};
+        ok = (!kind || kind == views[i]) && parse_keys(&keys, views[i], sort, err);
+        pa_array_free(&keys);
+    }
+    if (ok)
+        pa_error_reset(err);
+    return ok;
+}
+
+bool pa_view_check(const char *name, const pa_view_options *options, pa_error *err) {
+    pa_error_reset(err);
+    pa_view_options adopted;
+    const pa_view_kind *kind;
+    bool ok = pa_options_adopt(&adopted, sizeof adopted, options, err) &&
+              find_requested(name, &adopted, &kind, err) && check_sort(kind, adopted.sort, err);
+    pa_error_settle(err, ok);
+    return ok;
+}
+
+static bool run(pa_viewing *viewing, const char *name) {
+    const pa_profile *profile = viewing->profile;
+    pa_error *err = viewing->err;
+    const pa_view_kind *kind;
+    if (!find_requested(name, &viewing->options, &kind, err))
+        return false;
+    if (!kind)
+        kind = fitting_view(profile);
+    if (!can_give(profile, kind))
+        return fail_with_choices(PA_ERR_EVIDENCE, "the profile lacks the evidence for the view",
+                                 kind->about.name, profile, err);
+    viewing->metric = pa_profile_choose_metric(profile, viewing->options.metric, err);
+    if (viewing->metric == PA_NONE || !parse_keys(&viewing->keys, kind, viewing->options.sort, err))
+        return false;
+    viewing->table =
+        pa_table_new(profile, viewing->metric, kind->about.name, kind->columns, kind->column_count);
+    return viewing->table && kind->run(viewing);
+}
+
+pa_table *pa_view_run(const pa_profile *profile, const char *name, const pa_view_options *options,
+                      pa_error *err) {
+    pa_error_reset(err);
+    pa_viewing viewing = {.profile = profile, .err = err};
+    bool ok = pa_options_adopt(&viewing.options, sizeof viewing.options, options, err) &&
+              run(&viewing, name);
+    pa_array_free(&viewing.keys);
+    pa_error_settle(err, ok);
+    if (ok)
+        return viewing.table;
+    pa_table_free(viewing.table);
+    return NULL;
+}

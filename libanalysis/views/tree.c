@@ -1,0 +1,82 @@
+#include <math.h>
+
+#include "views/call_rows.h"
+#include "views/tree_rows.h"
+
+static const pa_column_spec columns[] = {PA_FUNCTION_COLUMN("function"), PA_FIGURE_COLUMNS(false),
+                                         PA_NESTING_COLUMNS};
+
+/* Unasked, a tree shows its costliest rows, and follows the main paths to their ends. */
+enum {
+    AMPLE_ROWS = 30,
+    MOST_DEFAULT_ROWS = 300
+};
+#define NOTABLE_PERCENT 5.0
+#define LEAST_DEFAULT_PERCENT 0.5
+
+/* Rows that any tree may have beyond one for each function. */
+enum {
+    MOST_EXTRA_ROWS = 50 * 1000
+};
+
+static const pa_concern row_limit = {"row-limit", false};
+
+static bool is_noise(const void *viewing, const pa_branch *branch) {
+    return pa_is_noise(viewing, branch->function, branch->figures);
+}
+
+static bool is_default_size(const pa_view_options *options) {
+    return !(options->flags & PA_VIEW_ALL) && !options->top && options->min_percent == 0;
+}
+
+static pa_pruning choose_pruning(const pa_viewing *viewing) {
+    pa_pruning pruning = pa_requested_pruning(viewing);
+    if (!viewing->options.top)
+        pruning.row_limit = viewing->profile->functions.count + MOST_EXTRA_ROWS;
+    if (!(viewing->options.flags & PA_VIEW_ALL))
+        pruning.is_noise = is_noise;
+    if (is_default_size(&viewing->options)) {
+        double percent = fabs(viewing->table->info.metric->selected) / 100;
+        pruning.row_limit = MOST_DEFAULT_ROWS;
+        pruning.ample_rows = AMPLE_ROWS;
+        pruning.notable_weight = NOTABLE_PERCENT * percent;
+        pruning.least_weight = LEAST_DEFAULT_PERCENT * percent;
+    }
+    return pruning;
+}
+
+static bool add_tree(pa_viewing *viewing, pa_tree_source *source) {
+    if (!source)
+        return false;
+    pa_pruning pruning = choose_pruning(viewing);
+    bool reached_limit;
+    bool ok = pa_add_tree_rows(viewing, source, &pruning, false, &reached_limit);
+    source->close(source);
+    if (!ok || !reached_limit || viewing->options.top || is_default_size(&viewing->options))
+        return ok;
+    return pa_warn(&viewing->table->warnings, &row_limit, NULL, 1,
+                   "the whole tree is too large to list; its cheapest rows are folded into rest "
+                   "rows");
+}
+
+static bool run_tree(pa_viewing *viewing) {
+    pa_table_info *info = &viewing->table->info;
+    info->inverted = viewing->options.flags & PA_VIEW_INVERT;
+    pa_flow flow;
+    bool ok =
+        pa_flow_init(&flow, &viewing->profile->totals, viewing->metric) &&
+        add_tree(viewing, info->inverted ? pa_tree_of_callers(&flow) : pa_tree_of_callees(&flow));
+    info->root_count = (double)flow.root_count;
+    pa_flow_free(&flow);
+    return ok;
+}
+
+const pa_view_kind pa_view_tree = {
+    .about = {"tree", "the call tree, from every root"},
+    .needs_any = PA_HAS_EDGES,
+    .columns = columns,
+    .column_count = PA_COUNT_OF(columns),
+    .default_sort = "cumulative,calls,location",
+    .inverts = true,
+    .run = run_tree,
+};

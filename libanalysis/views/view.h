@@ -1,0 +1,32 @@
+/* What a view implements, and what it is given. */
+#ifndef PA_VIEWS_VIEW_H
+#define PA_VIEWS_VIEW_H
+
+#include "analysis/view.h"
+#include "table/order.h"
+
+typedef struct pa_viewing {
+    const pa_profile *profile;
+    uint32_t metric;
+    pa_view_options options;
+    pa_sort_keys keys; /* the user's, then the view's own */
+    pa_table *table;   /* empty, with the view's columns */
+    pa_error *err;
+} pa_viewing;
+
+typedef struct pa_view_kind {
+    pa_about about;
+    uint32_t needs_any; /* PA_HAS_...: the profile must hold one of these */
+    const pa_column_spec *columns;
+    size_t column_count;
+    const char *default_sort;
+    bool inverts, peeks; /* it takes these options */
+    /* Adds the rows and puts them in order. */
+    bool (*run)(pa_viewing *viewing);
+} pa_view_kind;
+
+static inline const pa_function *pa_viewing_function(const pa_viewing *viewing, uint32_t id) {
+    return id == PA_NONE ? NULL : &viewing->profile->functions.items[id];
+}
+
+#endif
