@@ -1,0 +1,14 @@
+# The commands see only the library's public headers.
+pkg_check_modules(TOOL_NEEDS REQUIRED IMPORTED_TARGET jansson libutf8proc)
+
+file(GLOB_RECURSE common_sources CONFIGURE_DEPENDS common/*.c)
+add_library(tools_common STATIC ${common_sources})
+target_include_directories(tools_common PUBLIC .)
+target_link_libraries(tools_common PUBLIC analysis_static PRIVATE PkgConfig::TOOL_NEEDS m)
+
+foreach(tool profgraph)
+  file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.c)
+  add_executable(${tool} ${sources})
+  target_link_libraries(${tool} PRIVATE tools_common)
+  install(TARGETS ${tool})
+endforeach()

@@ -1,0 +1,48 @@
+#include "common/options.h"
+#include "common/text.h"
+
+enum {
+    HELP_WIDTH = 80,
+    DESCRIPTION_COLUMN = 26,
+    LIST_COLUMN = 16
+};
+
+static void print_entry(FILE *out, const char *term, const char *description, size_t column) {
+    bool fits = text_width(term) + 4 <= column;
+    fprintf(out, "  %-*s", fits ? (int)column - 2 : 0, term);
+    if (!fits)
+        fprintf(out, "\n%*s", (int)column, "");
+    text_write_wrapped(out, description, column, HELP_WIDTH);
+}
+
+static void print_option(FILE *out, const option *each) {
+    text term = {0};
+    if (each->letter)
+        text_printf(&term, "-%c, ", each->letter);
+    text_printf(&term, "--%s", each->name);
+    if (each->value_name)
+        text_printf(&term, " %s", each->value_name);
+    print_entry(out, text_of(&term), each->help, DESCRIPTION_COLUMN);
+    text_free(&term);
+}
+
+void print_help(const command *self, FILE *out) {
+    fprintf(out, "Usage: %s %s\n\n", tool_name(), self->usage);
+    text_write_wrapped(out, self->purpose, 0, HELP_WIDTH);
+    fprintf(out, "\nExamples:\n%s", self->examples);
+    for (const option_group *group = self->groups; group->title; group++) {
+        fprintf(out, "\n%s:\n", group->title);
+        for (const option *each = group->options; each->name; each++)
+            print_option(out, each);
+    }
+    fputc('\n', out);
+    print_entry(out, "-h, --help", "show this text", DESCRIPTION_COLUMN);
+    print_entry(out, "--version", "show the version", DESCRIPTION_COLUMN);
+    for (const help_list *list = self->lists; list->title; list++) {
+        fprintf(out, "\n%s:\n", list->title);
+        const pa_about *entry;
+        for (size_t i = 0; (entry = list->entry(i)); i++)
+            print_entry(out, entry->name, entry->summary, LIST_COLUMN);
+    }
+    fprintf(out, "\nThe exit status is 0, or 2 after any trouble.\n");
+}

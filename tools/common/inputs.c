@@ -1,0 +1,123 @@
+#include "common/inputs.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "common/progress.h"
+#include "common/text.h"
+
+/* A folder of a thousand dumps can give the same warning a thousand times. */
+enum {
+    MOST_FILES_NAMED = 5
+};
+
+static void add_filter(const option *given, const char *value, void *target) {
+    pa_selection **selection = target;
+    if (!*selection)
+        *selection = tool_check_memory(pa_selection_new());
+    pa_error err;
+    if (!pa_selection_add(*selection, (pa_filter)given->tag, value, &err))
+        tool_fail("--%s: %s", given->name, err.message);
+}
+
+#define SETTING(field) offsetof(input_settings, field)
+
+const option input_options[] = {
+    {"input-format", 0, "NAME", "read the files as this format, whatever they look like",
+     set_string, SETTING(format), 0},
+    {"strict", 0, NULL, "fail if any data is lost, altered or contradictory", set_flag,
+     SETTING(strict), 0},
+    {0},
+};
+
+const option selection_options[] = {
+    {"metric", 0, "NAME", "the cost to show, where there are several", set_string, SETTING(metric),
+     0},
+    {"focus", 0, "RE", "keep only call paths through a function that RE finds, by name or file",
+     add_filter, SETTING(selection), PA_FILTER_FOCUS},
+    {"ignore", 0, "RE", "drop call paths through such a function", add_filter, SETTING(selection),
+     PA_FILTER_IGNORE},
+    {"hide", 0, "RE", "hide such functions, and charge their cost to their callers", add_filter,
+     SETTING(selection), PA_FILTER_HIDE},
+    {"root", 0, "RE", "start at such functions", add_filter, SETTING(selection), PA_FILTER_ROOT},
+    {"mine", 0, "DIR", "show only the code in DIR, charged with the library cost that it causes",
+     add_filter, SETTING(selection), PA_FILTER_MINE},
+    {"strip-prefix", 0, "DIR", "remove DIR from the front of paths", add_filter, SETTING(selection),
+     PA_FILTER_STRIP_PREFIX},
+    {"map-path", 0, "OLD=NEW", "replace the folder OLD at the front of paths", add_filter,
+     SETTING(selection), PA_FILTER_MAP_PATH},
+    {0},
+};
+
+static const char *spoken_path(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+void fail_on_profile(const pa_profile *profile, const pa_error *err) {
+    if (err->code != PA_ERR_EVIDENCE)
+        tool_fail("%s", err->message);
+    tool_fail("%s%s: %s", spoken_path(pa_profile_origin(profile, 0)->path),
+              pa_profile_origin(profile, 1) ? " and others" : "", err->message);
+}
+
+pa_profile *load_inputs(input_settings *settings, char **paths, size_t count) {
+    if (count == 0)
+        tool_fail("no input file (- is standard input); see %s --help", tool_name());
+    progress bar = progress_start();
+    pa_load_options options = {.size = sizeof options,
+                               .format = settings->format,
+                               .progress = progress_update,
+                               .progress_context = &bar};
+    pa_error err;
+    pa_profile *loaded = pa_load((const char *const *)paths, count, &options, &err);
+    progress_finish(&bar);
+    if (!loaded)
+        tool_fail("%s", err.message);
+    pa_profile *selected = pa_select(loaded, settings->selection, &err);
+    if (!selected)
+        fail_on_profile(loaded, &err);
+    pa_profile_free(loaded);
+    pa_selection_free(settings->selection);
+    settings->selection = NULL;
+    return selected;
+}
+
+static void describe(text *line, const pa_warning *warning) {
+    text_clear(line);
+    if (warning->file)
+        text_printf(line, "%s: ", spoken_path(warning->file));
+    text_add(line, warning->message);
+    if (warning->count > 1)
+        text_printf(line, " (%" PRIu64 " cases)", warning->count);
+}
+
+/* Among the warnings from `from` up to, not including, `to`. */
+static size_t count_alike(warning_list_fn *warning_at, const void *list, const char *code,
+                          size_t from, size_t to) {
+    size_t count = 0;
+    const pa_warning *other;
+    for (size_t i = from; i < to && (other = warning_at(list, i)); i++)
+        count += strcmp(other->code, code) == 0;
+    return count;
+}
+
+void report_warnings(const input_settings *settings, warning_list_fn *warning_at,
+                     const void *list) {
+    text line = {0};
+    const pa_warning *warning;
+    for (size_t i = 0; settings->strict && (warning = warning_at(list, i)); i++) {
+        describe(&line, warning);
+        if (warning->affects_data)
+            tool_fail("%s; stopping because of --strict", text_of(&line));
+    }
+    for (size_t i = 0; (warning = warning_at(list, i)); i++) {
+        size_t earlier = count_alike(warning_at, list, warning->code, 0, i);
+        describe(&line, warning);
+        if (earlier < MOST_FILES_NAMED)
+            tool_say("warning: %s", text_of(&line));
+        else if (earlier == MOST_FILES_NAMED)
+            tool_say("warning: the same goes for %zu more files (%s)",
+                     count_alike(warning_at, list, warning->code, i, SIZE_MAX), warning->code);
+    }
+    text_free(&line);
+}

@@ -1,0 +1,153 @@
+#include "common/options.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/output.h"
+#include "common/tool.h"
+
+void set_flag(const option *given, const char *value, void *target) {
+    (void)given, (void)value;
+    *(bool *)target = true;
+}
+
+void set_bit(const option *given, const char *value, void *target) {
+    (void)value;
+    *(uint64_t *)target |= (uint64_t)given->tag;
+}
+
+void set_string(const option *given, const char *value, void *target) {
+    (void)given;
+    *(const char **)target = value;
+}
+
+void set_count(const option *given, const char *value, void *target) {
+    char *end;
+    errno = 0;
+    unsigned long long count = strtoull(value, &end, 10);
+    if (*value < '0' || *value > '9' || *end || errno || count == 0)
+        tool_fail("--%s: expected a whole number from 1 up, found '%s'", given->name, value);
+    *(uint64_t *)target = count;
+}
+
+void set_percent(const option *given, const char *value, void *target) {
+    char *end;
+    double percent = strtod(value, &end);
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+        tool_fail("--%s: expected a number from 0 to 100, found '%s'", given->name, value);
+    *(double *)target = percent > 0 ? percent : -1;
+}
+
+typedef struct parser {
+    const command *self;
+    char **next, **end;
+} parser;
+
+enum {
+    LONGEST_NAME = 32
+};
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t edit_distance(const char *typed, size_t typed_length, const char *name) {
+    size_t length = least(strlen(name), LONGEST_NAME);
+    size_t row[LONGEST_NAME + 1];
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < typed_length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < length; j++) {
+            size_t best = least(diagonal + (typed[i] != name[j]), least(row[j], row[j + 1]) + 1);
+            diagonal = row[j + 1];
+            row[j + 1] = best;
+        }
+    }
+    return row[length];
+}
+
+/* Abbreviations are only suggested, since a later option could make one ambiguous. */
+static _Noreturn void fail_unknown(const command *self, const char *typed, size_t length) {
+    const char *nearest = NULL;
+    size_t nearest_distance = 3;
+    for (const option_group *group = self->groups; group->title; group++) {
+        for (const option *each = group->options; each->name; each++) {
+            bool abbreviates = length > 1 && strncmp(each->name, typed, length) == 0;
+            size_t distance = abbreviates ? 1 : edit_distance(typed, length, each->name);
+            if (distance < nearest_distance) {
+                nearest = each->name;
+                nearest_distance = distance;
+            }
+        }
+    }
+    if (nearest)
+        tool_fail("unknown option --%.*s; did you mean --%s?", (int)length, typed, nearest);
+    tool_fail("unknown option --%.*s; see %s --help", (int)length, typed, tool_name());
+}
+
+/* `attached` is the value that came in the same argument, if one did. */
+static void act(parser *p, const option_group *group, const option *given, const char *attached) {
+    const char *value = attached;
+    if (!given->value_name && attached)
+        tool_fail("--%s takes no value, but was given '%s'", given->name, attached);
+    if (given->value_name && !attached) {
+        if (p->next == p->end)
+            tool_fail("--%s needs a value: %s", given->name, given->value_name);
+        value = *p->next++;
+    }
+    given->act(given, value, (char *)group->settings + given->offset);
+}
+
+static void parse_option(parser *p, const char *argument) {
+    bool is_long = argument[1] == '-';
+    const char *name = argument + 2;
+    size_t length = strcspn(name, "=");
+    for (const option_group *group = p->self->groups; group->title; group++) {
+        for (const option *each = group->options; each->name; each++) {
+            if (is_long && strlen(each->name) == length && strncmp(each->name, name, length) == 0) {
+                act(p, group, each, name[length] ? name + length + 1 : NULL);
+                return;
+            }
+            if (!is_long && each->letter == argument[1]) {
+                act(p, group, each, argument[2] ? argument + 2 : NULL);
+                return;
+            }
+        }
+    }
+    if (is_long)
+        fail_unknown(p->self, name, length);
+    tool_fail("unknown option %s; see %s --help", argument, tool_name());
+}
+
+static void answer_standard_option(const command *self, const char *argument) {
+    bool wants_help = strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+    if (!wants_help && strcmp(argument, "--version") != 0)
+        return;
+    output out = output_open(NULL);
+    if (wants_help)
+        print_help(self, out.stream);
+    else
+        fprintf(out.stream, "%s (profkit) %s\n", tool_name(), pa_version());
+    output_close(&out);
+    exit(EXIT_SUCCESS);
+}
+
+size_t parse_command_line(const command *self, int argc, char **argv) {
+    parser p = {self, argv + 1, argv + argc};
+    size_t operand_count = 0;
+    bool options_ended = false;
+    while (p.next < p.end) {
+        char *argument = *p.next++;
+        if (options_ended || argument[0] != '-' || !argument[1]) {
+            argv[operand_count++] = argument;
+        } else if (strcmp(argument, "--") == 0) {
+            options_ended = true;
+        } else {
+            answer_standard_option(self, argument);
+            parse_option(&p, argument);
+        }
+    }
+    return operand_count;
+}

@@ -1,0 +1,59 @@
+/* Command lines. Each option is described once, for both the parser and --help. */
+#ifndef TOOLS_OPTIONS_H
+#define TOOLS_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "analysis/common.h"
+
+typedef struct option option;
+
+/* `value` is NULL for an option that takes none. A bad one ends the program. */
+typedef void option_action(const option *given, const char *value, void *target);
+
+struct option {
+    const char *name;       /* without its dashes */
+    char letter;            /* or 0 */
+    const char *value_name; /* NULL if it takes no value */
+    const char *help;
+    option_action *act;
+    size_t offset; /* of the action's target, within the group's settings */
+    int tag;       /* for the action */
+};
+
+typedef struct option_group {
+    const char *title;
+    const option *options; /* up to one without a name */
+    void *settings;
+} option_group;
+
+/* A registry that --help lists. */
+typedef struct help_list {
+    const char *title;
+    const pa_about *(*entry)(size_t index);
+} help_list;
+
+typedef struct command {
+    const char *usage; /* what follows the program's name */
+    const char *purpose;
+    const option_group *groups; /* up to one without a title, like the lists */
+    const help_list *lists;
+    const char *examples;
+} command;
+
+/* Acts on the options, --help and --version among them. Moves the other arguments to the front of
+ * `argv` and gives their number. */
+size_t parse_command_line(const command *self, int argc, char **argv);
+
+/* Actions, by the type of their target. */
+option_action set_flag;    /* bool */
+option_action set_bit;     /* uint64_t, in which it sets the option's tag */
+option_action set_string;  /* const char * */
+option_action set_count;   /* uint64_t, at least 1 */
+option_action set_percent; /* double; 0 is stored as -1, which the library takes for "none" */
+
+void print_help(const command *self, FILE *out);
+
+#endif

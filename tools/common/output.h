@@ -1,0 +1,26 @@
+/* Where results go. A file appears whole or not at all, and an earlier one survives a failure. */
+#ifndef TOOLS_OUTPUT_H
+#define TOOLS_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "analysis/profile.h"
+
+typedef struct output {
+    FILE *stream;
+    const char *name; /* for messages */
+    char *final_path; /* NULL unless a temporary file is being written */
+} output;
+
+/* NULL and "-" stand for standard output. */
+bool output_is_standard(const char *path);
+
+/* Ends the program if `path` is a file that the profile was read from. */
+void output_refuse_inputs(const char *path, const pa_profile *profile);
+
+/* One output may be open at a time. Both end the program on failure, quietly for a closed pipe. */
+output output_open(const char *path);
+void output_close(output *out);
+
+#endif

@@ -1,0 +1,51 @@
+#include <string.h>
+#include <strings.h>
+
+#include "common/render/render.h"
+#include "common/text.h"
+
+extern const renderer text_renderer;
+extern const renderer json_renderer;
+extern const renderer csv_renderer;
+extern const renderer markdown_renderer;
+extern const renderer dot_renderer;
+
+static const renderer *const renderers[] = {
+    &text_renderer, &json_renderer, &csv_renderer, &markdown_renderer, &dot_renderer,
+};
+
+/* Text under one of these names would look like a damaged file. */
+static const char *const foreign_extensions[] = {".png", ".svg", ".pdf", ".xlsx", ".html"};
+
+const pa_about *renderer_about(size_t index) {
+    return index < COUNT_OF(renderers) ? &renderers[index]->about : NULL;
+}
+
+static _Noreturn void fail_with_choices(const char *problem, const char *subject) {
+    text names = {0};
+    for (size_t i = 0; i < COUNT_OF(renderers); i++)
+        text_printf(&names, "%s%s", i ? ", " : "", renderers[i]->about.name);
+    tool_fail("%s '%s'; choose from: %s", problem, subject, text_of(&names));
+}
+
+static bool is_among(const char *extension, const char *const *extensions, size_t count) {
+    for (size_t i = 0; extension && i < count; i++)
+        if (extensions[i] && strcasecmp(extensions[i], extension) == 0)
+            return true;
+    return false;
+}
+
+const renderer *choose_renderer(const char *name, const char *path) {
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    for (size_t i = 0; i < COUNT_OF(renderers); i++) {
+        const renderer *each = renderers[i];
+        if (name ? strcmp(each->about.name, name) == 0
+                 : is_among(extension, each->extensions, COUNT_OF(each->extensions)))
+            return each;
+    }
+    if (name)
+        fail_with_choices("--format: unknown format", name);
+    if (is_among(extension, foreign_extensions, COUNT_OF(foreign_extensions)))
+        fail_with_choices("-o: no --format writes a file like", path);
+    return &text_renderer;
+}

@@ -1,0 +1,305 @@
+/* Tables and trees for a terminal. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/render/guides.h"
+#include "common/render/short_names.h"
+#include "common/render/wording.h"
+
+enum {
+    GAP = 2,
+    BAR_CELLS = 8,
+    ROOMY_LABEL = 56,   /* bars are halved unless this much is left for the names */
+    CRAMPED_LABEL = 20, /* below this, figure columns are given up */
+    LEAST_NAME = 24,    /* guides leave this much */
+    LEAST_PLACE = 10,   /* a place that must be shorter than this is left out */
+};
+
+#define UNLIMITED (SIZE_MAX / 8)
+#define WARM_SHARE 0.1
+#define HOT_SHARE 0.4
+
+typedef enum style {
+    PLAIN,
+    BOLD,
+    FAINT,
+    WARM,
+    HOT
+} style;
+
+typedef struct screen {
+    FILE *out;
+    wording words;
+    guides lines;
+    bool colour;
+    size_t width;
+    size_t figure_count; /* as many as fit */
+    size_t *figure_widths, *label_widths;
+    size_t bar_after; /* the figure that has a bar; SIZE_MAX for none */
+    size_t bar_cells;
+    text line, cell;
+    label name;
+} screen;
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static size_t less(size_t a, size_t b) {
+    return a > b ? a - b : 0;
+}
+
+static void add_styled(screen *s, style look, const char *printable) {
+    static const char *const codes[] = {[BOLD] = "1", [FAINT] = "2", [WARM] = "33", [HOT] = "31"};
+    if (s->colour && look != PLAIN && *printable)
+        text_printf(&s->line, "\x1b[%sm%s\x1b[0m", codes[look], printable);
+    else
+        text_add(&s->line, printable);
+}
+
+/* Gives the width that it took. */
+static size_t add_styled_fit(screen *s, style look, const char *printable, size_t room,
+                             elision where) {
+    text_clear(&s->cell);
+    text_add_fitted(&s->cell, printable, room, where);
+    add_styled(s, look, text_of(&s->cell));
+    return text_width(text_of(&s->cell));
+}
+
+static void end_line(screen *s) {
+    while (s->line.length && s->line.bytes[s->line.length - 1] == ' ')
+        s->line.length--;
+    text_add(&s->line, "\n");
+    fputs(text_of(&s->line), s->out);
+    text_clear(&s->line);
+}
+
+static size_t label_width(const label *filled) {
+    size_t place = text_width(text_of(&filled->place));
+    return text_width(filled->mark) + text_width(text_of(&filled->name)) +
+           (place ? GAP + place : 0);
+}
+
+static void widen(size_t *width, size_t wanted) {
+    if (wanted > *width)
+        *width = wanted;
+}
+
+static void measure_columns(screen *s) {
+    const wording *words = &s->words;
+    for (size_t i = 0; i < words->figure_count; i++)
+        s->figure_widths[i] = text_width(words->figures[i].heading);
+    for (size_t i = 0; i < words->label_count; i++)
+        s->label_widths[i] = text_width(words->labels[i].heading);
+    for (size_t row = 0; row < words->info->row_count; row++) {
+        for (size_t i = 0; i < words->figure_count; i++) {
+            text_clear(&s->cell);
+            add_figure(words, &s->cell, row, words->figures[i]);
+            widen(&s->figure_widths[i], text_width(text_of(&s->cell)));
+        }
+        for (size_t i = 0; words->label_count > 1 && i < words->label_count; i++) {
+            fill_label(words, &s->name, row, words->labels[i]);
+            widen(&s->label_widths[i], label_width(&s->name));
+        }
+    }
+}
+
+/* Each label but the last takes what it needs, up to an equal part. The last takes the rest. */
+static void share_among_labels(screen *s, size_t room) {
+    size_t count = s->words.label_count;
+    for (size_t i = 0; i < count; i++) {
+        size_t part = less(room / (count - i), i + 1 < count ? GAP : 0);
+        s->label_widths[i] = i + 1 < count ? least(s->label_widths[i], part) : room;
+        room = less(room, s->label_widths[i] + GAP);
+    }
+}
+
+static void lay_out(screen *s, bool bars) {
+    measure_columns(s);
+    size_t used = 0;
+    s->figure_count = s->words.figure_count;
+    for (size_t i = 0; i < s->figure_count; i++)
+        used += s->figure_widths[i] + GAP;
+    while (s->figure_count > 1 && used + CRAMPED_LABEL > s->width)
+        used -= s->figure_widths[--s->figure_count] + GAP;
+    s->bar_after = SIZE_MAX;
+    for (size_t i = s->figure_count; bars && i-- > 0;)
+        if (s->words.figures[i].is_share && s->bar_after == SIZE_MAX)
+            s->bar_after = i;
+    size_t cells = less(s->width, used) >= ROOMY_LABEL + BAR_CELLS ? BAR_CELLS : BAR_CELLS / 2;
+    s->bar_cells = s->bar_after != SIZE_MAX && used + cells + CRAMPED_LABEL < s->width ? cells : 0;
+    used += s->bar_cells ? s->bar_cells + 1 : 0;
+    share_among_labels(s, less(s->width, used));
+    s->lines = guides_of(s->words.table, less(s->label_widths[0], LEAST_NAME), true);
+}
+
+static style heat_of(double share) {
+    return share >= HOT_SHARE ? HOT : share >= WARM_SHARE ? WARM : PLAIN;
+}
+
+static void add_bar(screen *s, double share) {
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    size_t length = share > 0 ? (size_t)lround(fmin(share, 1) * (double)s->bar_cells * 8) : 0;
+    text_clear(&s->cell);
+    text_repeat(&s->cell, "█", length / 8);
+    text_add(&s->cell, eighths[length % 8]);
+    text_add(&s->line, " ");
+    add_styled(s, heat_of(share), text_of(&s->cell));
+    text_repeat(&s->line, " ", s->bar_cells - (length + 7) / 8);
+}
+
+/* Adds the figure that is in `cell`, and what follows it. */
+static void add_figure_cell(screen *s, size_t i, style look, double share) {
+    text_repeat(&s->line, " ", s->figure_widths[i] - text_width(text_of(&s->cell)));
+    add_styled(s, look, text_of(&s->cell));
+    if (i == s->bar_after && s->bar_cells)
+        add_bar(s, share);
+    text_repeat(&s->line, " ", GAP);
+}
+
+static void write_headings(screen *s) {
+    const wording *words = &s->words;
+    for (size_t i = 0; i < s->figure_count; i++) {
+        text_clear(&s->cell);
+        text_add(&s->cell, words->figures[i].heading);
+        add_figure_cell(s, i, BOLD, 0);
+    }
+    for (size_t i = 0; i < words->label_count; i++) {
+        const char *heading = words->labels[i].heading;
+        if (words->info->inverted && i == 0)
+            heading = "function, then its callers";
+        size_t used = add_styled_fit(s, BOLD, heading, s->label_widths[i], ELIDE_END);
+        if (i + 1 < words->label_count)
+            text_repeat(&s->line, " ", s->label_widths[i] - used + GAP);
+    }
+    end_line(s);
+}
+
+/* The name comes first, but a place keeps a third of the room: `<module>` alone says nothing. */
+static size_t add_label(screen *s, style look, size_t room) {
+    label *filled = &s->name;
+    if (label_width(filled) > room)
+        abbreviate_name(&filled->name);
+    size_t used = add_styled_fit(s, FAINT, filled->mark, room, ELIDE_END);
+    size_t name = text_width(text_of(&filled->name));
+    size_t place = text_width(text_of(&filled->place));
+    size_t spare = less(room - used, GAP);
+    size_t place_room = least(place, less(spare, least(name, spare - spare / 3)));
+    if (place_room < least(place, LEAST_PLACE))
+        place_room = 0;
+    used += add_styled_fit(s, look, text_of(&filled->name),
+                           place_room ? spare - place_room : room - used, ELIDE_MIDDLE);
+    if (place_room) {
+        text_repeat(&s->line, " ", GAP);
+        used += GAP + add_styled_fit(s, FAINT, text_of(&filled->place), place_room, ELIDE_START);
+    }
+    return used;
+}
+
+/* What follows the first label: the mark of a reference, or a rest row that needs no line. */
+static void fill_suffix(const screen *s, text *suffix, size_t row) {
+    if (pa_table_row(s->words.table, row)->kind == PA_ROW_REFERENCE)
+        text_add(suffix, " +++");
+    const pa_row *rest = tucked_rest(&s->lines, row);
+    if (rest && rest->folded) {
+        text_add(suffix, "  (");
+        add_rest_name(suffix, rest);
+        text_add(suffix, ")");
+    }
+}
+
+static size_t add_first_label(screen *s, size_t row, style look, size_t room) {
+    text piece = {0};
+    add_guides(&s->lines, &piece, row);
+    size_t used = add_styled_fit(s, FAINT, text_of(&piece), room, ELIDE_START);
+    text_clear(&piece);
+    fill_suffix(s, &piece, row);
+    size_t suffix = text_width(text_of(&piece));
+    bool is_optional = tucked_rest(&s->lines, row) != NULL;
+    if (used + suffix + (is_optional ? label_width(&s->name) : 1) > room) {
+        text_clear(&piece);
+        suffix = 0;
+    }
+    used += add_label(s, look, room - used - suffix);
+    add_styled(s, FAINT, text_of(&piece));
+    text_free(&piece);
+    return used + suffix;
+}
+
+static void write_row(screen *s, size_t row) {
+    const wording *words = &s->words;
+    const pa_row *about = pa_table_row(words->table, row);
+    bool is_rest = about->kind == PA_ROW_REST;
+    for (size_t i = 0; i < s->figure_count; i++) {
+        shown_column column = words->figures[i];
+        double share = share_of_total(words, pa_table_number(words->table, row, column.source));
+        text_clear(&s->cell);
+        add_figure(words, &s->cell, row, column);
+        add_figure_cell(s, i, column.is_share ? heat_of(share) : is_rest ? FAINT : PLAIN, share);
+    }
+    for (size_t i = 0; i < words->label_count; i++) {
+        fill_label(words, &s->name, row, words->labels[i]);
+        style look = is_rest ? FAINT : PLAIN;
+        size_t room = s->label_widths[i];
+        size_t used = i == 0 ? add_first_label(s, row, look, room) : add_label(s, look, room);
+        if (i + 1 < words->label_count)
+            text_repeat(&s->line, " ", room - used + GAP);
+    }
+    end_line(s);
+}
+
+static void write_title(screen *s) {
+    text source = {0};
+    text overview = {0};
+    add_source(&s->words, &source);
+    text_add(&overview, ": ");
+    add_overview(&s->words, &overview);
+    size_t room = less(s->width, text_width(text_of(&overview)));
+    size_t used = add_styled_fit(s, BOLD, text_of(&source),
+                                 room > s->width / 4 ? room : s->width / 4, ELIDE_START);
+    add_styled_fit(s, PLAIN, text_of(&overview), s->width - used, ELIDE_END);
+    end_line(s);
+    end_line(s);
+    text_free(&source);
+    text_free(&overview);
+}
+
+static void write_footnotes(screen *s) {
+    for (size_t i = 0; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i); i++)
+        if (s->cell.length)
+            text_write_wrapped(s->out, text_of(&s->cell), 0, s->width);
+}
+
+static void render_text(FILE *out, const pa_table *table, const render_options *options) {
+    screen s = {.out = out,
+                .words = wording_of(table, options),
+                .colour = options->colour,
+                .width = options->width ? least(options->width, UNLIMITED) : UNLIMITED};
+    s.figure_widths = tool_alloc(s.words.figure_count, sizeof(size_t));
+    s.label_widths = tool_alloc(s.words.label_count, sizeof(size_t));
+    lay_out(&s, options->bars);
+    write_title(&s);
+    if (s.words.info->row_count)
+        write_headings(&s);
+    else
+        fputs("nothing to show\n", out);
+    for (size_t row = 0; row < s.words.info->row_count && !ferror(out); row++)
+        if (!s.lines.is_tucked[row])
+            write_row(&s, row);
+    write_footnotes(&s);
+    wording_free(&s.words);
+    guides_free(&s.lines);
+    free(s.figure_widths);
+    free(s.label_widths);
+    text_free(&s.line);
+    text_free(&s.cell);
+    label_free(&s.name);
+}
+
+const renderer text_renderer = {
+    .about = {"text", "for a terminal"},
+    .extensions = {".txt"},
+    .for_people = true,
+    .render = render_text,
+};

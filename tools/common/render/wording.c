@@ -1,0 +1,262 @@
+#include "common/render/wording.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/units.h"
+
+static bool is_label(const pa_column *column) {
+    return column->type == PA_COLUMN_FUNCTION || column->type == PA_COLUMN_TEXT;
+}
+
+static bool has_known_figure(const wording *words, size_t column) {
+    for (size_t row = 0; row < words->info->row_count; row++)
+        if (!isnan(pa_table_number(words->table, row, column)))
+            return true;
+    return words->info->row_count == 0;
+}
+
+static void choose_column(wording *words, size_t index) {
+    const pa_column *column = pa_table_column(words->table, index);
+    shown_column shown = {index, column->heading, false};
+    /* In an inverted tree the cost that is handed up to callers is self cost, and the only one. */
+    if (words->info->inverted && column->type == PA_COLUMN_COST)
+        shown.heading = strcmp(column->key, "cumulative") == 0 ? "self" : NULL;
+    if (!shown.heading)
+        return;
+    if (is_label(column)) {
+        words->labels[words->label_count++] = shown;
+    } else if (has_known_figure(words, index)) {
+        words->figures[words->figure_count++] = shown;
+        if (column->has_share)
+            words->figures[words->figure_count++] = (shown_column){index, "%", true};
+    }
+}
+
+wording wording_of(const pa_table *table, const render_options *options) {
+    const pa_table_info *info = pa_table_describe(table);
+    wording words = {.table = table,
+                     .info = info,
+                     .paths = shorten_paths(table, options->strip_dirs),
+                     .figures = tool_alloc(2 * info->column_count, sizeof(shown_column)),
+                     .labels = tool_alloc(info->column_count, sizeof(shown_column))};
+    for (size_t index = 0; index < info->column_count; index++)
+        choose_column(&words, index);
+    return words;
+}
+
+void wording_free(wording *words) {
+    short_paths_free(&words->paths);
+    free(words->figures);
+    free(words->labels);
+}
+
+static void add_counted(text *built, double count, const char *noun) {
+    add_count(built, count);
+    text_printf(built, " %s%s", noun, count == 1 ? "" : "s");
+}
+
+void add_source(const wording *words, text *built) {
+    const pa_profile *profile = words->info->profile;
+    const char *path = pa_profile_origin(profile, 0)->path;
+    text_add_printable(built, strcmp(path, "-") == 0 ? "standard input" : path);
+    size_t count = 1;
+    while (pa_profile_origin(profile, count))
+        count++;
+    if (count > 1) {
+        text_add(built, " and ");
+        add_counted(built, (double)count - 1, "more file");
+    }
+}
+
+static void add_producer(const pa_profile *profile, text *built) {
+    const char *producer = pa_profile_origin(profile, 0)->producer;
+    text_add_printable(built, producer);
+    const pa_origin *other;
+    for (size_t i = 1; (other = pa_profile_origin(profile, i)); i++) {
+        if (strcmp(other->producer, producer) != 0) {
+            text_add(built, " and others");
+            return;
+        }
+    }
+}
+
+void add_overview(const wording *words, text *built) {
+    const pa_table_info *info = words->info;
+    const pa_metric *metric = info->metric;
+    add_producer(info->profile, built);
+    text_add(built, ", ");
+    text selected = {0};
+    text total = {0};
+    add_cost(&selected, metric->selected, metric);
+    add_cost(&total, metric->total, metric);
+    if (strcmp(text_of(&selected), text_of(&total)) != 0)
+        text_printf(built, "%s selected of ", text_of(&selected));
+    text_add(built, text_of(&total));
+    text_free(&selected);
+    text_free(&total);
+    if (!cost_shows_unit(metric) || strcmp(metric->name, "time") != 0) {
+        text_add(built, " ");
+        text_add_printable(built, metric->name);
+    }
+    if (!isnan(pa_profile_calls(info->profile))) {
+        text_add(built, ", ");
+        add_counted(built, pa_profile_calls(info->profile), "call");
+    }
+    if (!isnan(info->root_count)) {
+        text_add(built, ", ");
+        add_counted(built, info->root_count, "root");
+    }
+}
+
+double share_of_total(const wording *words, double cost) {
+    return words->info->metric->total != 0 ? cost / words->info->metric->total : NAN;
+}
+
+void add_figure(const wording *words, text *built, size_t row, shown_column column) {
+    const pa_metric *metric = words->info->metric;
+    double value = pa_table_number(words->table, row, column.source);
+    if (column.is_share) {
+        bool rounded_away = fabs(value) < metric->resolution / 2;
+        if (!isnan(share_of_total(words, value)) && !rounded_away)
+            add_percent(built, share_of_total(words, value));
+        return;
+    }
+    if (isnan(value))
+        return;
+    if (pa_table_is_estimate(words->table, row, column.source))
+        text_add(built, "~");
+    pa_column_type type = pa_table_column(words->table, column.source)->type;
+    if (type == PA_COLUMN_COST)
+        add_cost(built, value, metric);
+    else if (type == PA_COLUMN_FLAG)
+        text_add(built, value != 0 ? "yes" : "no");
+    else
+        add_count(built, value);
+}
+
+/* Producers' ways to say that a function has no source file. */
+static bool is_no_file(const char *file) {
+    return !file || !*file || strcmp(file, "~") == 0;
+}
+
+static void add_place(const wording *words, text *built, const pa_function *function) {
+    if (is_no_file(function->file)) {
+        if (function->object)
+            text_add_printable(built, short_path_of(&words->paths, function->object));
+        return;
+    }
+    text_add_printable(built, short_path_of(&words->paths, function->file));
+    if (function->line)
+        text_printf(built, ":%u", function->line);
+    if (function->line && function->column)
+        text_printf(built, ":%u", function->column);
+}
+
+static const char *mark_of(const pa_row *row) {
+    if (row->kind == PA_ROW_CALLER)
+        return "← ";
+    if (row->kind == PA_ROW_CALLEE)
+        return "→ ";
+    if (row->kind == PA_ROW_REFERENCE)
+        return "";
+    return row->recursive ? "↻ " : row->indirect ? "⋯ " : "";
+}
+
+void add_rest_name(text *built, const pa_row *rest) {
+    if (rest->folded == 0) {
+        text_add(built, "not placed");
+        return;
+    }
+    add_count(built, rest->folded);
+    text_add(built, " more");
+}
+
+void fill_label(const wording *words, label *filled, size_t row, shown_column column) {
+    const pa_row *about = pa_table_row(words->table, row);
+    const pa_function *function = pa_table_function(words->table, row, column.source);
+    const char *plain = pa_table_text(words->table, row, column.source);
+    bool is_first = column.source == words->labels[0].source;
+    filled->mark = is_first ? mark_of(about) : "";
+    text_clear(&filled->name);
+    text_clear(&filled->place);
+    if (function) {
+        text_add_printable(&filled->name, function->name);
+        add_place(words, &filled->place, function);
+    } else if (plain) {
+        text_add_printable(&filled->name, plain);
+    } else if (is_first && about->kind == PA_ROW_REST) {
+        add_rest_name(&filled->name, about);
+    }
+}
+
+void label_free(label *filled) {
+    text_free(&filled->name);
+    text_free(&filled->place);
+}
+
+static void add_omitted(const wording *words, text *built) {
+    const pa_table_info *info = words->info;
+    if (info->omitted_rows == 0)
+        return;
+    add_counted(built, (double)info->omitted_rows, "more row");
+    if (!isnan(info->omitted_self)) {
+        text_add(built, ", with a self cost of ");
+        add_cost(built, info->omitted_self, info->metric);
+    }
+    if (!isnan(share_of_total(words, info->omitted_self)) && info->omitted_self != 0) {
+        text_add(built, " (");
+        add_percent(built, share_of_total(words, info->omitted_self));
+        text_add(built, "%)");
+    }
+}
+
+static bool has_estimate(const wording *words, size_t row) {
+    for (size_t i = 0; i < words->figure_count; i++)
+        if (pa_table_is_estimate(words->table, row, words->figures[i].source))
+            return true;
+    return false;
+}
+
+static bool is_indirect(const wording *words, size_t row) {
+    return pa_table_row(words->table, row)->indirect;
+}
+
+static bool closes_cycle(const wording *words, size_t row) {
+    const pa_row *about = pa_table_row(words->table, row);
+    return about->recursive && about->kind == PA_ROW_FUNCTION;
+}
+
+static bool is_reference(const wording *words, size_t row) {
+    return pa_table_row(words->table, row)->kind == PA_ROW_REFERENCE;
+}
+
+static bool is_neighbour(const wording *words, size_t row) {
+    uint8_t kind = pa_table_row(words->table, row)->kind;
+    return kind == PA_ROW_CALLER || kind == PA_ROW_CALLEE;
+}
+
+bool add_footnote(const wording *words, text *built, size_t index) {
+    static const struct {
+        bool (*applies)(const wording *words, size_t row);
+        const char *line;
+    } legends[] = {
+        {has_estimate, "~ estimated: the profile does not say which call path this belongs to"},
+        {is_indirect, "⋯ reached indirectly, through calls that are not shown here"},
+        {closes_cycle, "↻ recursive: this function is also further up the path"},
+        {is_reference, "+++ has its own section; these figures are for this caller only"},
+        {is_neighbour, "← a caller, → a callee, with the figures of those calls only"},
+    };
+    if (index == 0)
+        add_omitted(words, built);
+    if (index == 0 || index > COUNT_OF(legends))
+        return index == 0;
+    for (size_t row = 0; row < words->info->row_count; row++) {
+        if (legends[index - 1].applies(words, row)) {
+            text_add(built, legends[index - 1].line);
+            break;
+        }
+    }
+    return true;
+}

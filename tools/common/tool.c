@@ -1,0 +1,63 @@
+#include "common/tool.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/text.h"
+
+static const char *program = "profkit";
+
+void tool_start(const char *name) {
+    program = name;
+    /* A closed pipe and a file size limit then show as failed writes, which output_close judges. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+const char *tool_name(void) {
+    return program;
+}
+
+static void say(const char *format, va_list arguments) {
+    char message[8192];
+    vsnprintf(message, sizeof message, format, arguments);
+    text line = {0};
+    text_add_printable(&line, message);
+    fprintf(stderr, "%s: %s\n", program, text_of(&line));
+    text_free(&line);
+}
+
+void tool_say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+void tool_fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    exit(EXIT_TROUBLE);
+}
+
+void *tool_check_memory(const void *allocated) {
+    if (!allocated) {
+        fprintf(stderr, "%s: out of memory\n", program);
+        exit(EXIT_TROUBLE);
+    }
+    return (void *)allocated;
+}
+
+void *tool_alloc(size_t count, size_t item_size) {
+    return tool_check_memory(calloc(count ? count : 1, item_size));
+}
+
+void *tool_resize(void *items, size_t count, size_t item_size) {
+    bool possible = count > 0 && count <= SIZE_MAX / item_size;
+    return tool_check_memory(possible ? realloc(items, count * item_size) : NULL);
+}

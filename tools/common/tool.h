@@ -1,0 +1,32 @@
+/* What every command needs to end well: its exit statuses, messages and memory. */
+#ifndef TOOLS_TOOL_H
+#define TOOLS_TOOL_H
+
+#include <stddef.h>
+
+enum {
+    EXIT_TROUBLE = 2
+};
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#if defined(__GNUC__)
+#define PRINTF_LIKE(index) __attribute__((format(printf, (index), (index) + 1)))
+#else
+#define PRINTF_LIKE(index)
+#endif
+
+/* Call first. `name` starts every message. */
+void tool_start(const char *name);
+const char *tool_name(void);
+
+/* These write one line to standard error, whatever bytes the arguments hold. */
+PRINTF_LIKE(1) void tool_say(const char *format, ...);
+PRINTF_LIKE(1) _Noreturn void tool_fail(const char *format, ...);
+
+/* Commands end when memory runs out, so these never give NULL. */
+void *tool_check_memory(const void *allocated);
+void *tool_alloc(size_t count, size_t item_size); /* zeroed */
+void *tool_resize(void *items, size_t count, size_t item_size);
+
+#endif

@@ -1,0 +1,20 @@
+/* Numbers for people: three significant digits in a unit that suits them, so that only zero prints
+ * as zero. */
+#ifndef TOOLS_UNITS_H
+#define TOOLS_UNITS_H
+
+#include "analysis/profile.h"
+#include "common/text.h"
+
+void add_count(text *built, double count); /* 412,310 */
+void add_bytes(text *built, double bytes); /* 1.50 MiB */
+void add_percent(text *built, double share);
+
+/* Seconds and bytes come with their unit. A count comes bare. */
+void add_cost(text *built, double cost, const pa_metric *metric);
+bool cost_shows_unit(const pa_metric *metric);
+
+/* For programs: the shortest text that reads back as the same double. */
+void add_exact(text *built, double value);
+
+#endif

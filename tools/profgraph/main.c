@@ -1,0 +1,148 @@
+/* profgraph: a profile as a call tree or a table. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/inputs.h"
+#include "common/output.h"
+#include "common/render/render.h"
+#include "common/terminal.h"
+#include "common/tool.h"
+
+enum {
+    LEAST_WIDTH = 20,
+    LINES_AROUND_TABLE = 6
+};
+
+typedef struct settings {
+    const char *view;
+    pa_view_options view_options;
+    const char *output, *format, *colour;
+    uint64_t width;
+    bool no_pager;
+    render_options render;
+} settings;
+
+static void set_colour(const option *given, const char *value, void *target) {
+    if (strcmp(value, "auto") != 0 && strcmp(value, "always") != 0 && strcmp(value, "never") != 0)
+        tool_fail("--%s: expected auto, always or never, found '%s'", given->name, value);
+    set_string(given, value, target);
+}
+
+static void set_width(const option *given, const char *value, void *target) {
+    set_count(given, value, target);
+    if (*(uint64_t *)target < LEAST_WIDTH)
+        tool_fail("--%s: %s columns are too few; the least is %d", given->name, value, LEAST_WIDTH);
+}
+
+#define SETTING(field) offsetof(settings, field)
+
+static const option view_options[] = {
+    {"view", 0, "NAME", "one of the views below; by default the tree, where there is a call graph",
+     set_string, SETTING(view), 0},
+    {"invert", 0, NULL, "turn the tree bottom-up: self cost first, then who caused it", set_bit,
+     SETTING(view_options.flags), PA_VIEW_INVERT},
+    {"peek", 0, "RE", "show the callers and callees of the functions that RE finds", set_string,
+     SETTING(view_options.peek), 0},
+    {"sort", 's', "KEY[,KEY]",
+     "cumulative, self (time), calls, pcalls, name, filename, line, nfl or stdname; pstats' other "
+     "spellings and prefixes work too",
+     set_string, SETTING(view_options.sort), 0},
+    {"top", 0, "N", "show N rows: the first of a list, the costliest of a tree", set_count,
+     SETTING(view_options.top), 0},
+    {"min-percent", 0, "P", "show the rows whose cumulative cost is at least P% of the total",
+     set_percent, SETTING(view_options.min_percent), 0},
+    {"depth", 0, "N", "show N levels of a tree", set_count, SETTING(view_options.depth), 0},
+    {"all", 0, NULL, "do not prune, and do not fold cheap standard-library calls", set_bit,
+     SETTING(view_options.flags), PA_VIEW_ALL},
+    {0},
+};
+
+static const option output_options[] = {
+    {"output", 'o', "FILE", "write to FILE, in the format that its extension names", set_string,
+     SETTING(output), 0},
+    {"format", 0, "NAME", "one of the output formats below", set_string, SETTING(format), 0},
+    {"nested", 0, NULL, "in JSON, give a tree as nested objects", set_flag, SETTING(render.nested),
+     0},
+    {"strip-dirs", 0, NULL, "show only as much of each path as tells files apart", set_flag,
+     SETTING(render.strip_dirs), 0},
+    {"width", 0, "N", "fit text to N columns; by default, to the terminal", set_width,
+     SETTING(width), 0},
+    {"color", 0, "WHEN", "auto, always or never; auto honours NO_COLOR", set_colour,
+     SETTING(colour), 0},
+    {"no-pager", 0, NULL, "do not send long text to the program that PAGER names", set_flag,
+     SETTING(no_pager), 0},
+    {0},
+};
+
+static const help_list help_lists[] = {
+    {"Views", pa_view},
+    {"Input formats", pa_input_format},
+    {"Output formats", renderer_about},
+    {0},
+};
+
+static const char purpose[] =
+    "Shows where a profile's cost went. The format is found by content, through gzip and zstd. "
+    "Several files, or a folder of them, are merged, and - is standard input. A figure that was "
+    "not measured is marked ~.";
+
+static const char examples[] =
+    "  profgraph stats.prof                    the call tree\n"
+    "  profgraph stats.prof --mine .           only your code\n"
+    "  profgraph stats.prof --invert           the costliest functions, and who calls them\n"
+    "  profgraph stats.prof --peek load_user   one function's callers and callees\n"
+    "  profgraph runs/ --view flat -o all.csv  a folder of dumps, merged into one table\n";
+
+static const pa_warning *table_warning(const void *table, size_t index) {
+    return pa_table_warning(table, index);
+}
+
+static void write_report(const pa_table *table, const renderer *format, const settings *chosen) {
+    output out = output_open(chosen->output);
+    terminal screen = terminal_of(out.stream);
+    render_options options = chosen->render;
+    options.width = chosen->width ? (size_t)chosen->width : screen.width;
+    options.colour = terminal_wants_colour(screen, chosen->colour);
+    options.bars = screen.present || options.colour;
+    size_t lines = pa_table_describe(table)->row_count + LINES_AROUND_TABLE;
+    FILE *pager = chosen->no_pager ? NULL : terminal_open_pager(screen, lines);
+    format->render(pager ? pager : out.stream, table, &options);
+    if (pager)
+        pclose(pager);
+    output_close(&out);
+}
+
+int main(int argc, char **argv) {
+    tool_start("profgraph");
+    settings chosen = {.view_options.size = sizeof chosen.view_options, .colour = "auto"};
+    input_settings inputs = {0};
+    const option_group groups[] = {{"View", view_options, &chosen},
+                                   {"Selection", selection_options, &inputs},
+                                   {"Input", input_options, &inputs},
+                                   {"Output", output_options, &chosen},
+                                   {0}};
+    const command self = {"[OPTION]... FILE...", purpose, groups, help_lists, examples};
+    size_t path_count = parse_command_line(&self, argc, argv);
+
+    bool implies_json = chosen.render.nested && !chosen.format && !chosen.output;
+    const renderer *format = choose_renderer(implies_json ? "json" : chosen.format, chosen.output);
+    if (chosen.render.nested && strcmp(format->about.name, "json") != 0)
+        tool_fail("--nested needs --format json, not %s", format->about.name);
+    if (format->for_people)
+        chosen.view_options.flags |= PA_VIEW_BRIEF;
+    chosen.view_options.metric = inputs.metric;
+    pa_error err;
+    if (!pa_view_check(chosen.view, &chosen.view_options, &err))
+        tool_fail("%s", err.message);
+
+    pa_profile *profile = load_inputs(&inputs, argv, path_count);
+    output_refuse_inputs(chosen.output, profile);
+    pa_table *table = pa_view_run(profile, chosen.view, &chosen.view_options, &err);
+    if (!table)
+        fail_on_profile(profile, &err);
+    report_warnings(&inputs, table_warning, table);
+    write_report(table, format, &chosen);
+    pa_table_free(table);
+    pa_profile_free(profile);
+    return EXIT_SUCCESS;
+}
