@@ -92,10 +92,13 @@ static bool read_input(pa_reading *reading) {
     const pa_reader *reader = format ? reader_named(format) : best_reader(input, QUICK_PROBE_BYTES);
     if (!reader)
         reader = best_reader(input, PROBED_BYTES);
-    bool ok =
-        reader ? reader->read(reading) : refuse_foreign(pa_input_at_hand(input), reading->err);
+    if (!reader) {
+        refuse_foreign(pa_input_at_hand(input), reading->err);
+        return input->failure.code != PA_OK && weigh_stream_failure(reading, false);
+    }
+    bool ok = reader->read(reading);
     /* Checksums come last, and damaged data can look merely malformed until they are reached. */
-    if (reader && (ok || input->under))
+    if (ok || input->under)
         pa_input_drain(input);
     if (input->failure.code != PA_OK)
         ok = weigh_stream_failure(reading, ok && reader->salvages);

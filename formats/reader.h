@@ -19,6 +19,14 @@ typedef struct pa_reading {
 #define pa_reading_warn(reading, concern, count, ...)                                              \
     pa_warn(&(reading)->profile->warnings, concern, (reading)->path, count, __VA_ARGS__)
 
+/* Adds a sample to the profile's stacks, and gives its id for pa_stacks_add_weight. `moment` is
+ * NULL where the format has no times. It is kept only if the load asks for times. */
+static inline uint32_t pa_reading_sample(pa_reading *reading, pa_sample sample,
+                                         const pa_moment *moment) {
+    return pa_stacks_sample(&reading->profile->stacks, sample,
+                            reading->options->flags & PA_LOAD_TIMES ? moment : NULL);
+}
+
 /* How well a file's leading bytes fit a format. The best fit wins, then the earlier reader. */
 typedef enum pa_fit {
     PA_FIT_NONE,

@@ -22,6 +22,18 @@ static void time_edges(pa_totals *totals) {
             (pa_cost){NAN, totals->edges.calls.items[edge].all * interval};
 }
 
+static bool keep_lines(pa_profile *profile) {
+    for (uint32_t id = 0; id < profile->functions.count; id++) {
+        pa_source_line line = {id, profile->functions.items[id].line, NULL};
+        uint32_t row = pa_line_costs_row(&profile->lines, line, 1);
+        if (row == PA_NONE)
+            return false;
+        pa_figures figures = {pa_ledger_row(&profile->totals.functions, 0, id).cost, {NAN, NAN}, 0};
+        pa_ledger_add(&profile->lines.ledger, 0, row, figures);
+    }
+    return true;
+}
+
 static bool forget_line(void *context, pa_function *function) {
     (void)context;
     function->line = 0;
@@ -30,18 +42,13 @@ static bool forget_line(void *context, pa_function *function) {
 
 bool pa_pstats_interpret_samples(pa_reading *reading) {
     time_edges(&reading->profile->totals);
-    pa_profile *functions = pa_profile_copy(reading->profile, forget_line, NULL);
+    pa_profile *functions =
+        keep_lines(reading->profile) ? pa_profile_copy(reading->profile, forget_line, NULL) : NULL;
     if (!functions)
         return false;
     pa_profile_free(reading->profile);
     reading->profile = functions;
 
     /* Two lines of a recursive function can be in one sample, and an edge counts every level. */
-    bool *is_sum = malloc(functions->functions.count + 1);
-    if (!is_sum)
-        return false;
-    memset(is_sum, true, functions->functions.count);
-    bool ok = pa_totals_remove_overlap(&functions->totals, is_sum);
-    free(is_sum);
-    return ok;
+    return pa_totals_remove_overlap(&functions->totals, NULL);
 }

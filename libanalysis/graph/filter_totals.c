@@ -43,20 +43,17 @@ bool pa_filtering_keep_edge(const pa_filtering *job, uint32_t edge, pa_figures l
                                  mark_changes(left, pa_flow_edge(job->flow, edge)));
 }
 
-bool pa_filter_totals(pa_totals *totals, uint32_t leading_metric, pa_filter filter,
-                      const bool *matched) {
-    pa_totals result = {0};
+bool pa_filter_totals(pa_totals *result, const pa_totals *totals, uint32_t leading_metric,
+                      pa_filter filter, const bool *matched) {
+    *result = (pa_totals){0};
     size_t metric_count = totals->functions.costs.count;
-    bool ok = pa_totals_fit(&result, metric_count, totals->functions.flags.count);
+    bool ok = pa_totals_fit(result, metric_count, totals->functions.flags.count);
     for (uint32_t metric = 0; ok && metric < metric_count; metric++) {
         pa_flow flow;
-        pa_filtering job = {&flow, matched, &result, metric == leading_metric};
+        pa_filtering job = {&flow, matched, result, metric == leading_metric};
         ok = pa_flow_init(&flow, totals, metric) &&
              (filter == PA_FILTER_HIDE ? pa_hide_totals(&job) : pa_focus_totals(&job, filter));
         pa_flow_free(&flow);
     }
-    pa_totals_free(ok ? totals : &result);
-    if (ok)
-        *totals = result;
     return ok;
 }

@@ -9,6 +9,16 @@ bool pa_warn_no_match(pa_warnings *warnings, const char *what, const char *argum
     return pa_warn(warnings, &no_match, NULL, 1, "%s '%s'", what, argument);
 }
 
+/* A NULL subject is passed over. */
+static bool match_any(pa_pattern *pattern, const char *const *subjects, size_t count, bool *found,
+                      pa_error *err) {
+    *found = false;
+    for (size_t i = 0; !*found && i < count; i++)
+        if (subjects[i] && !pa_pattern_search(pattern, pa_slice_of(subjects[i]), found, err))
+            return false;
+    return true;
+}
+
 /* `label` is scratch space for pstats' spelling of a function, or NULL not to try that. */
 static bool match_function(pa_pattern *pattern, const pa_function *function, pa_buffer *label,
                            bool *found, pa_error *err) {
@@ -19,11 +29,7 @@ static bool match_function(pa_pattern *pattern, const pa_function *function, pa_
             return false;
         subjects[3] = label->items;
     }
-    *found = false;
-    for (size_t i = 0; !*found && i < PA_COUNT_OF(subjects); i++)
-        if (subjects[i] && !pa_pattern_search(pattern, pa_slice_of(subjects[i]), found, err))
-            return false;
-    return true;
+    return match_any(pattern, subjects, PA_COUNT_OF(subjects), found, err);
 }
 
 bool pa_match_functions(const pa_profile *profile, const char *pattern, bool *matched,
@@ -43,4 +49,21 @@ bool pa_match_functions(const pa_profile *profile, const char *pattern, bool *ma
     pa_array_free(&label);
     pa_pattern_free(compiled);
     return ok && (any || pa_warn_no_match(warnings, "no function matches", pattern));
+}
+
+bool pa_match_tracks(const pa_profile *profile, const char *pattern, bool *matched,
+                     pa_warnings *warnings, pa_error *err) {
+    pa_pattern *compiled = pa_pattern_compile(pattern, err);
+    bool ok = compiled != NULL;
+    bool any = false;
+    for (size_t id = 0; ok && id < profile->tracks.count; id++) {
+        const pa_track *track = &profile->tracks.items[id];
+        const char *const subjects[] = {track->thread_name, track->thread_id};
+        bool found = false;
+        ok = match_any(compiled, subjects, PA_COUNT_OF(subjects), &found, err);
+        matched[id] |= found;
+        any |= found;
+    }
+    pa_pattern_free(compiled);
+    return ok && (any || pa_warn_no_match(warnings, "no thread matches", pattern));
 }

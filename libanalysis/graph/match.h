@@ -1,4 +1,4 @@
-/* Finding functions by pattern. */
+/* Finding functions and threads by pattern. */
 #ifndef PA_GRAPH_MATCH_H
 #define PA_GRAPH_MATCH_H
 
@@ -8,6 +8,10 @@
  * it finds none, that goes into `warnings`. */
 bool pa_match_functions(const pa_profile *profile, const char *pattern, bool *matched,
                         pa_warnings *warnings, pa_error *err);
+
+/* Likewise for tracks, by the name or id of their thread. */
+bool pa_match_tracks(const pa_profile *profile, const char *pattern, bool *matched,
+                     pa_warnings *warnings, pa_error *err);
 
 /* The warning for a pattern or folder that selects nothing. */
 bool pa_warn_no_match(pa_warnings *warnings, const char *what, const char *argument);

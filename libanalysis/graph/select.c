@@ -1,68 +1,166 @@
 /* Applying a selection: the filters in their order, each by the method that the evidence allows. */
+#include "base/number.h"
+#include "graph/filter_stacks.h"
 #include "graph/filter_totals.h"
+#include "graph/group.h"
 #include "graph/match.h"
 #include "graph/paths.h"
 
 typedef struct selector {
     pa_profile *profile;
     const pa_selection *selection;
-    bool *matched; /* by function */
+    pa_arena arena;
     pa_error *err;
 } selector;
 
-static bool has_rule(const pa_selection *selection, pa_filter filter) {
-    for (size_t i = 0; i < selection->rules.count; i++)
+static const pa_rule *last_rule(const pa_selection *selection, pa_filter filter) {
+    for (size_t i = selection->rules.count; i-- > 0;)
         if (selection->rules.items[i].filter == filter)
-            return true;
-    return false;
+            return &selection->rules.items[i];
+    return NULL;
 }
 
-static bool mark_matches(selector *s, pa_filter filter) {
-    pa_profile *profile = s->profile;
-    memset(s->matched, false, profile->functions.count);
-    for (size_t i = 0; i < s->selection->rules.count; i++) {
-        const pa_rule *rule = &s->selection->rules.items[i];
-        if (rule->filter != filter)
-            continue;
-        if (filter == PA_FILTER_MINE
-                ? !pa_find_own_code(profile, s->selection, rule->argument, s->matched)
-                : !pa_match_functions(profile, rule->argument, s->matched, &profile->warnings,
-                                      s->err))
-            return false;
-    }
-    for (size_t id = 0; filter == PA_FILTER_MINE && id < profile->functions.count; id++)
-        s->matched[id] = !s->matched[id];
-    return true;
+static bool lacks(const selector *s, const char *filter_name, const char *evidence) {
+    return pa_fail(s->err, PA_ERR_EVIDENCE,
+                   "the %s filter needs %s, which this profile does not record", filter_name,
+                   evidence);
 }
 
-static bool apply(selector *s, pa_filter filter, const char *name) {
+static bool match_rule(selector *s, const pa_rule *rule, bool *matched) {
     pa_profile *profile = s->profile;
-    if (!has_rule(s->selection, filter))
-        return true;
-    if (!(profile->evidence & PA_HAS_EDGES))
-        return pa_fail(s->err, PA_ERR_EVIDENCE,
-                       "the %s filter needs to know who called whom, which this profile does not "
-                       "record",
-                       name);
-    if (!mark_matches(s, filter) ||
-        !pa_filter_totals(&profile->totals, profile->default_metric,
-                          filter == PA_FILTER_MINE ? PA_FILTER_HIDE : filter, s->matched))
-        return false;
+    if (rule->filter == PA_FILTER_MINE)
+        return pa_find_own_code(profile, s->selection, rule->argument, matched);
+    return (rule->filter == PA_FILTER_THREAD ? pa_match_tracks : pa_match_functions)(
+        profile, rule->argument, matched, &profile->warnings, s->err);
+}
+
+/* Which of `count` functions or tracks some rule of this kind finds. NULL on failure. */
+static bool *find_matches(selector *s, pa_filter filter, size_t count) {
+    bool *matched = pa_arena_array(&s->arena, bool, count);
+    for (size_t i = 0; matched && i < s->selection->rules.count; i++)
+        if (s->selection->rules.items[i].filter == filter &&
+            !match_rule(s, &s->selection->rules.items[i], matched))
+            return NULL;
+    return matched;
+}
+
+static void recount(pa_profile *profile) {
     for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
         profile->metrics.items[metric].about.selected = pa_profile_sum(profile, metric);
+}
+
+static bool filter_threads(selector *s) {
+    if (!last_rule(s->selection, PA_FILTER_THREAD))
+        return true;
+    if (!(s->profile->evidence & PA_HAS_STACKS) || s->profile->tracks.count == 0)
+        return lacks(s, "thread", "threads");
+    const bool *wanted = find_matches(s, PA_FILTER_THREAD, s->profile->tracks.count);
+    if (!wanted || !pa_filter_tracks(&s->profile->stacks, wanted))
+        return false;
+    recount(s->profile);
     return true;
+}
+
+static int64_t time_after(int64_t start, double seconds) {
+    double nanoseconds = round(seconds * 1e9);
+    bool beyond = nanoseconds >= 0x1p62 || start > INT64_MAX - (int64_t)nanoseconds;
+    return beyond ? INT64_MAX : start + (int64_t)nanoseconds;
+}
+
+static bool filter_time(selector *s) {
+    const pa_rule *rule = last_rule(s->selection, PA_FILTER_TIME);
+    pa_profile *profile = s->profile;
+    if (!rule)
+        return true;
+    if (!(profile->evidence & PA_HAS_TIMES))
+        return lacks(s, "time", "the time of each sample");
+    if (!pa_filter_times(&profile->stacks, time_after(profile->start, rule->from_seconds),
+                         time_after(profile->start, rule->to_seconds)))
+        return false;
+    recount(profile);
+    return true;
+}
+
+/* Stored line costs belong to no stack, so each follows its function's self cost. */
+static void scale_lines(pa_profile *profile, const pa_ledger *before) {
+    pa_ledger *lines = &profile->lines.ledger;
+    for (uint32_t row = 0; row < lines->flags.count; row++) {
+        uint32_t function = profile->lines.lines.items[row].function;
+        if (!(profile->totals.functions.flags.items[function] & PA_PRESENT))
+            lines->flags.items[row] = 0;
+        for (uint32_t metric = 0; lines->flags.items[row] && metric < lines->costs.count;
+             metric++) {
+            pa_cost was = pa_ledger_row(before, metric, function).cost;
+            pa_cost is = pa_ledger_row(&profile->totals.functions, metric, function).cost;
+            double self_share = fmin(1, pa_ratio(is.self, was.self, 1));
+            double share = fmin(1, pa_ratio(is.cumulative, was.cumulative, 1));
+            lines->costs.items[metric].items[row].self *= self_share;
+            lines->costs.items[metric].items[row].cumulative *= share;
+            if (!pa_nearly_equal(self_share * share, 1))
+                lines->flags.items[row] |= PA_ESTIMATED;
+        }
+    }
+}
+
+static bool filter_totals(pa_profile *profile, pa_filter filter, const bool *matched) {
+    pa_totals before = profile->totals;
+    bool ok = pa_filter_totals(&profile->totals, &before, profile->default_metric, filter, matched);
+    if (ok)
+        scale_lines(profile, &before.functions);
+    pa_totals_free(&before);
+    return ok;
+}
+
+static bool filter_functions(selector *s, pa_filter filter, const char *name) {
+    pa_profile *profile = s->profile;
+    if (!last_rule(s->selection, filter))
+        return true;
+    if (!(profile->evidence & (PA_HAS_EDGES | PA_HAS_STACKS)))
+        return lacks(s, name, "a call graph");
+    bool *matched = find_matches(s, filter, profile->functions.count);
+    if (!matched)
+        return false;
+    if (filter == PA_FILTER_MINE) {
+        for (size_t id = 0; id < profile->functions.count; id++)
+            matched[id] = !matched[id];
+        filter = PA_FILTER_HIDE;
+    }
+    if (profile->evidence & PA_HAS_STACKS ? !pa_filter_stacks(&profile->stacks, filter, matched)
+                                          : !filter_totals(profile, filter, matched))
+        return false;
+    recount(profile);
+    return true;
+}
+
+static bool reshape(selector *s) {
+    const pa_rule *grouping = last_rule(s->selection, PA_FILTER_GROUP_BY);
+    return (!last_rule(s->selection, PA_FILTER_COLLAPSE_RECURSION) ||
+            pa_collapse_recursion(s->profile)) &&
+           (!grouping || pa_group_profile(&s->profile, grouping->argument, s->err));
+}
+
+uint64_t pa_selection_needs(const pa_selection *selection) {
+    if (!selection)
+        return 0;
+    const pa_rule *grouping = last_rule(selection, PA_FILTER_GROUP_BY);
+    bool needs_files = last_rule(selection, PA_FILTER_MINE) ||
+                       (grouping && strcmp(grouping->argument, "file") == 0);
+    return (last_rule(selection, PA_FILTER_TIME) ? PA_LOAD_TIMES : 0U) |
+           (needs_files ? PA_LOAD_SOURCE : 0U);
 }
 
 pa_profile *pa_select(const pa_profile *profile, const pa_selection *selection, pa_error *err) {
     pa_error_reset(err);
     if (!selection || selection->rules.count == 0)
         return pa_profile_retain(profile);
-    selector s = {pa_rewrite_paths(profile, selection), selection,
-                  malloc(profile->functions.count + 1), err};
-    bool ok = s.profile && s.matched && apply(&s, PA_FILTER_ROOT, "root") &&
-              apply(&s, PA_FILTER_FOCUS, "focus") && apply(&s, PA_FILTER_IGNORE, "ignore") &&
-              apply(&s, PA_FILTER_HIDE, "hide") && apply(&s, PA_FILTER_MINE, "mine");
-    free(s.matched);
+    selector s = {pa_rewrite_paths(profile, selection), selection, {0}, err};
+    bool ok = s.profile && filter_threads(&s) && filter_time(&s) &&
+              filter_functions(&s, PA_FILTER_ROOT, "root") &&
+              filter_functions(&s, PA_FILTER_FOCUS, "focus") &&
+              filter_functions(&s, PA_FILTER_IGNORE, "ignore") &&
+              filter_functions(&s, PA_FILTER_HIDE, "hide") &&
+              filter_functions(&s, PA_FILTER_MINE, "mine") && reshape(&s);
+    pa_arena_free(&s.arena);
     pa_error_settle(err, ok);
     if (ok)
         return s.profile;

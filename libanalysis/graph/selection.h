@@ -10,6 +10,7 @@ typedef struct pa_rule {
     pa_filter filter;
     const char *argument;
     const char *replacement; /* of a path prefix; empty where the prefix is stripped */
+    double from_seconds, to_seconds;
 } pa_rule;
 
 struct pa_selection {

@@ -43,7 +43,7 @@ typedef struct pa_tree {
 
 typedef struct pa_tree_source pa_tree_source;
 struct pa_tree_source {
-    /* Appends the children of rows[row], or the top rows for PA_NONE. */
+    /* Fills the empty list with the children of rows[row], or the top rows for PA_NONE. */
     bool (*expand)(pa_tree_source *source, const pa_branch *rows, uint32_t row,
                    pa_branches *children);
     void (*close)(pa_tree_source *source);
@@ -52,9 +52,10 @@ struct pa_tree_source {
 /* For sources: hands cost, if there is any, to the rest row of the row being expanded. */
 bool pa_tree_add_unplaced(pa_branches *children, double cost);
 
-/* These borrow the flow, and give NULL on failure. */
+/* These borrow their argument, and give NULL on failure. */
 pa_tree_source *pa_tree_of_callees(const pa_flow *flow);
 pa_tree_source *pa_tree_of_callers(const pa_flow *flow);
+pa_tree_source *pa_tree_of_stacks(const pa_profile *profile, uint32_t metric, bool inverted);
 
 typedef struct pa_pruning {
     size_t row_limit;

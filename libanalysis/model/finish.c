@@ -62,10 +62,40 @@ static double count_calls(const pa_totals *totals) {
     return calls;
 }
 
+/* Cost on an empty stack is still cost, so it gets a function to stand under. */
+static bool name_empty_stacks(pa_profile *profile) {
+    pa_stacks *stacks = &profile->stacks;
+    for (size_t id = 0; id < stacks->samples.count; id++) {
+        pa_sample *sample = &stacks->samples.items[id];
+        if (sample->node != PA_STACK_BASE)
+            continue;
+        uint32_t function =
+            pa_profile_import_function(profile, (pa_function){.name = "[no stack]"});
+        sample->node = pa_stacks_node(stacks, PA_STACK_BASE, pa_stacks_frame(stacks, function, 0));
+        if (sample->node == PA_NONE)
+            return false;
+    }
+    return true;
+}
+
+static void find_lines_and_times(pa_profile *profile) {
+    const pa_stacks *stacks = &profile->stacks;
+    bool has_lines = profile->lines.lines.count > 0;
+    for (size_t id = 0; !has_lines && id < stacks->frames.count; id++)
+        has_lines = stacks->frames.items[id].line != 0;
+    profile->evidence |=
+        (has_lines ? PA_HAS_LINES : 0U) | (stacks->moments.count ? PA_HAS_TIMES : 0U);
+    for (size_t id = 0; id < stacks->moments.count; id++)
+        if (profile->start == PA_NO_TIME || stacks->moments.items[id].time < profile->start)
+            profile->start = stacks->moments.items[id].time;
+}
+
 bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
     bool has_totals = profile->evidence & PA_HAS_TOTALS;
-    if (has_totals && !pa_profile_fit_totals(profile))
+    if ((has_totals && !pa_profile_fit_totals(profile)) || !name_empty_stacks(profile) ||
+        !pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0))
         return false;
+    find_lines_and_times(profile);
     if (!(profile->evidence & PA_HAS_CALLS))
         pa_totals_forget_calls(&profile->totals);
     else if (profile->calls == 0)

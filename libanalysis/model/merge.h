@@ -5,8 +5,8 @@
 #include "model/profile.h"
 
 /* Adds `from` to `into`. Metrics add where name, unit and clock agree, and otherwise stay side by
- * side. Detail that only one of the two has is dropped, with a warning. */
-bool pa_profile_merge(pa_profile *into, const pa_profile *from);
+ * side. Detail that only one of the two has is dropped from it, with a warning. */
+bool pa_profile_merge(pa_profile *into, pa_profile *from);
 
 /* May change a function, whose strings need only last until the next call. */
 typedef bool pa_rename_fn(void *context, pa_function *function);

@@ -17,7 +17,7 @@ static void bound_metric(pa_totals *totals, uint32_t metric, const bool *is_sum,
 
     for (uint32_t function = 0; function < function_count; function++) {
         uint32_t component = components->of[function];
-        if (!is_sum[function] || !components->cyclic[component])
+        if ((is_sum && !is_sum[function]) || !components->cyclic[component])
             continue;
         double *cumulative = &functions[function].cumulative;
         *cumulative = fmin(*cumulative, component_cost[component]);
@@ -26,8 +26,8 @@ static void bound_metric(pa_totals *totals, uint32_t metric, const bool *is_sum,
     }
     for (uint32_t edge = 0; edge < totals->arcs.count; edge++) {
         pa_arc arc = totals->arcs.items[edge];
-        if (!pa_arc_is_inside(components, arc) || !(is_sum[arc.from] || is_sum[arc.to]) ||
-            isnan(edges[edge].cumulative))
+        if (!pa_arc_is_inside(components, arc) ||
+            (is_sum && !is_sum[arc.from] && !is_sum[arc.to]) || isnan(edges[edge].cumulative))
             continue;
         double most = fmin(functions[arc.from].cumulative, functions[arc.to].cumulative);
         edges[edge].cumulative = fmin(edges[edge].cumulative, most);

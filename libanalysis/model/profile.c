@@ -3,11 +3,14 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "model/tally.h"
 
 pa_profile *pa_profile_new(void) {
     pa_profile *profile = calloc(1, sizeof *profile);
-    if (profile)
-        atomic_init(&profile->references, 1);
+    if (!profile)
+        return NULL;
+    atomic_init(&profile->references, 1);
+    profile->start = profile->wall_start = PA_NO_TIME;
     return profile;
 }
 
@@ -24,9 +27,13 @@ void pa_profile_free(pa_profile *profile) {
     pa_array_free(&profile->functions);
     pa_index_free(&profile->function_index);
     pa_array_free(&profile->metrics);
+    pa_array_free(&profile->tracks);
+    pa_index_free(&profile->track_index);
     pa_array_free(&profile->origins);
     pa_warnings_free(&profile->warnings);
     pa_totals_free(&profile->totals);
+    pa_stacks_free(&profile->stacks);
+    pa_line_costs_free(&profile->lines);
     free(profile);
 }
 
@@ -66,6 +73,31 @@ uint32_t pa_profile_import_function(pa_profile *profile, pa_function function) {
     bool ok = import_string(profile, &function.name) && import_string(profile, &function.file) &&
               import_string(profile, &function.object) && import_string(profile, &function.symbol);
     return ok ? pa_profile_function(profile, function) : PA_NONE;
+}
+
+static bool same_track(const pa_track *a, const pa_track *b) {
+    return a->process_id == b->process_id && a->process_name == b->process_name &&
+           a->thread_id == b->thread_id && a->thread_name == b->thread_name &&
+           a->origin == b->origin;
+}
+
+uint32_t pa_profile_track(pa_profile *profile, pa_track track) {
+    const char **strings[] = {&track.process_id, &track.process_name, &track.thread_id,
+                              &track.thread_name};
+    uint64_t hash = track.origin;
+    for (size_t i = 0; i < PA_COUNT_OF(strings); i++) {
+        if (!import_string(profile, strings[i]))
+            return PA_NONE;
+        hash = pa_hash_mix(hash, (uintptr_t)*strings[i]);
+    }
+    pa_probe probe = pa_index_probe(&profile->track_index, (uint32_t)hash);
+    for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
+        if (same_track(&profile->tracks.items[id], &track))
+            return id;
+    uint32_t id = (uint32_t)profile->tracks.count;
+    bool added = pa_array_push(&profile->tracks, track) &&
+                 pa_index_add(&profile->track_index, (uint32_t)hash, id);
+    return added ? id : PA_NONE;
 }
 
 static uint32_t find_metric(const pa_profile *profile, const char *name) {
@@ -127,7 +159,25 @@ bool pa_profile_fit_totals(pa_profile *profile) {
     return pa_totals_fit(&profile->totals, profile->metrics.count, profile->functions.count);
 }
 
+bool pa_profile_drop_to_totals(pa_profile *profile) {
+    if (!(profile->evidence & PA_HAS_STACKS))
+        return true;
+    bool ok = pa_profile_fit_totals(profile);
+    for (uint32_t metric = 0; ok && metric < profile->metrics.count; metric++) {
+        pa_tally tally = {metric, metric, &profile->totals, true,
+                          profile->evidence & PA_HAS_LINES ? &profile->lines : NULL};
+        ok = pa_tally_stacks(&profile->stacks, &tally);
+    }
+    pa_stacks_free(&profile->stacks);
+    profile->evidence &= ~(uint32_t)(PA_HAS_STACKS | PA_HAS_TIMES);
+    profile->evidence |= PA_HAS_TOTALS | PA_HAS_EDGES;
+    profile->grouped_by_track = false;
+    return ok && pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0);
+}
+
 double pa_profile_sum(const pa_profile *profile, uint32_t metric) {
+    if (profile->evidence & PA_HAS_STACKS)
+        return pa_stacks_sum(&profile->stacks, metric);
     return profile->evidence & PA_HAS_TOTALS ? pa_totals_sum(&profile->totals, metric) : 0;
 }
 

@@ -6,7 +6,8 @@
 
 #include "analysis/profile.h"
 #include "base/pool.h"
-#include "model/totals.h"
+#include "model/line_costs.h"
+#include "model/stacks.h"
 #include "model/warnings.h"
 
 /* What a profile holds. A view or filter that needs something else must say so, not invent it. */
@@ -14,7 +15,20 @@ enum {
     PA_HAS_TOTALS = 1 << 0,
     PA_HAS_EDGES = 1 << 1, /* the totals come with a call graph, though it may be empty */
     PA_HAS_CALLS = 1 << 2,
+    PA_HAS_STACKS = 1 << 3, /* never together with totals, which views derive from them */
+    /* pa_profile_finish sets these two from what it finds. */
+    PA_HAS_TIMES = 1 << 4,
+    PA_HAS_LINES = 1 << 5, /* as line costs, or in the frames of stacks */
 };
+
+#define PA_NO_TIME INT64_MIN
+
+/* Where samples were taken. Strings are interned, and NULL where unknown. */
+typedef struct pa_track {
+    const char *process_id, *process_name;
+    const char *thread_id, *thread_name;
+    uint32_t origin; /* the input that it came from; 0 for a reader */
+} pa_track;
 
 typedef struct pa_metric_entry {
     pa_metric about;
@@ -28,12 +42,21 @@ struct pa_profile {
     pa_index function_index;
     PA_ARRAY(pa_metric_entry) metrics;
     uint32_t default_metric;
+    PA_ARRAY(pa_track) tracks;
+    pa_index track_index;
     PA_ARRAY(pa_origin) origins;
     pa_warnings warnings;
     double calls;
 
+    /* In nanoseconds, or PA_NO_TIME. The start is on the samples' clock, and by default is the time
+     * of the earliest. The wall clock's reading at the start is counted from 1970. */
+    int64_t start, wall_start;
+    bool grouped_by_track; /* each stack's outermost frame stands for its thread or process */
+
     uint32_t evidence; /* PA_HAS_... */
     pa_totals totals;
+    pa_stacks stacks;
+    pa_line_costs lines;
 };
 
 /* NULL on failure. */
@@ -53,6 +76,10 @@ uint32_t pa_profile_function(pa_profile *profile, pa_function function);
 /* As pa_profile_function, for strings from anywhere. */
 uint32_t pa_profile_import_function(pa_profile *profile, pa_function function);
 
+/* The id of the track with these fields, added if new, or PA_NONE on failure. It copies the
+ * strings, so a reader should remember the id rather than ask for each sample. */
+uint32_t pa_profile_track(pa_profile *profile, pa_track track);
+
 /* The id of the metric with this name, unit and clock, added if new, or PA_NONE on failure. */
 uint32_t pa_profile_add_metric(pa_profile *profile, const char *name, const char *unit,
                                pa_clock clock);
@@ -65,6 +92,9 @@ bool pa_profile_add_origin(pa_profile *profile, pa_origin origin);
 
 /* Sizes the totals to the dictionaries. */
 bool pa_profile_fit_totals(pa_profile *profile);
+
+/* Replaces the stacks by the totals, edges and line costs that follow from them. */
+bool pa_profile_drop_to_totals(pa_profile *profile);
 
 /* The cost that the evidence holds. */
 double pa_profile_sum(const pa_profile *profile, uint32_t metric);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static bool fit_ledger(pa_ledger *ledger, size_t metric_count, size_t row_count) {
+bool pa_ledger_fit(pa_ledger *ledger, size_t metric_count, size_t row_count) {
     if (!pa_array_extend_to(&ledger->costs, metric_count) ||
         !pa_array_extend_to(&ledger->calls, row_count) ||
         !pa_array_extend_to(&ledger->flags, row_count))
@@ -20,7 +20,7 @@ static bool append_row(pa_ledger *ledger) {
     return pa_array_push(&ledger->calls, (pa_calls){0, 0}) && pa_array_push(&ledger->flags, 0);
 }
 
-static void free_ledger(pa_ledger *ledger) {
+void pa_ledger_free(pa_ledger *ledger) {
     for (size_t metric = 0; metric < ledger->costs.count; metric++)
         pa_array_free(&ledger->costs.items[metric]);
     pa_array_free(&ledger->costs);
@@ -29,8 +29,8 @@ static void free_ledger(pa_ledger *ledger) {
 }
 
 bool pa_totals_fit(pa_totals *totals, size_t metric_count, size_t function_count) {
-    return fit_ledger(&totals->functions, metric_count, function_count) &&
-           fit_ledger(&totals->edges, metric_count, 0);
+    return pa_ledger_fit(&totals->functions, metric_count, function_count) &&
+           pa_ledger_fit(&totals->edges, metric_count, 0);
 }
 
 uint32_t pa_totals_append_edge(pa_totals *totals, pa_arc arc) {
@@ -69,8 +69,8 @@ void pa_totals_forget_edges(pa_totals *totals) {
     pa_index_free(&totals->arc_index);
 }
 
-static void add_row(pa_ledger *into, uint32_t into_row, const pa_ledger *from, uint32_t from_row,
-                    const uint32_t *metric_map) {
+void pa_ledger_add_row(pa_ledger *into, uint32_t into_row, const pa_ledger *from, uint32_t from_row,
+                       const uint32_t *metric_map) {
     for (uint32_t metric = 0; metric < from->costs.count; metric++) {
         pa_figures figures = pa_ledger_row(from, metric, from_row);
         if (metric > 0)
@@ -83,14 +83,14 @@ bool pa_totals_add_all(pa_totals *into, const pa_totals *from, const uint32_t *f
                        const uint32_t *metric_map) {
     for (uint32_t function = 0; function < from->functions.flags.count; function++)
         if (from->functions.flags.items[function] & PA_PRESENT)
-            add_row(&into->functions, function_map[function], &from->functions, function,
-                    metric_map);
+            pa_ledger_add_row(&into->functions, function_map[function], &from->functions, function,
+                              metric_map);
     for (uint32_t edge = 0; edge < from->arcs.count; edge++) {
         pa_arc arc = from->arcs.items[edge];
         uint32_t row = pa_totals_edge(into, (pa_arc){function_map[arc.from], function_map[arc.to]});
         if (row == PA_NONE)
             return false;
-        add_row(&into->edges, row, &from->edges, edge, metric_map);
+        pa_ledger_add_row(&into->edges, row, &from->edges, edge, metric_map);
     }
     return true;
 }
@@ -105,8 +105,8 @@ double pa_totals_sum(const pa_totals *totals, uint32_t metric) {
 }
 
 void pa_totals_free(pa_totals *totals) {
-    free_ledger(&totals->functions);
-    free_ledger(&totals->edges);
+    pa_ledger_free(&totals->functions);
+    pa_ledger_free(&totals->edges);
     pa_array_free(&totals->arcs);
     pa_index_free(&totals->arc_index);
 }

@@ -63,7 +63,14 @@ static inline void pa_ledger_add(pa_ledger *ledger, uint32_t metric, uint32_t ro
     ledger->flags.items[row] |= figures.flags | PA_PRESENT;
 }
 
-/* Grows to at least this many metrics and functions, with zeroed figures. */
+/* Adds a row of another ledger, in all its metrics, whose ids the map translates. */
+void pa_ledger_add_row(pa_ledger *into, uint32_t into_row, const pa_ledger *from, uint32_t from_row,
+                       const uint32_t *metric_map);
+
+void pa_ledger_free(pa_ledger *ledger);
+
+/* These grow to at least this many metrics and rows, with zeroed figures. */
+bool pa_ledger_fit(pa_ledger *ledger, size_t metric_count, size_t row_count);
 bool pa_totals_fit(pa_totals *totals, size_t metric_count, size_t function_count);
 
 /* These give an edge's row, or PA_NONE on failure. Append only an arc that is known to be new. */
@@ -82,7 +89,8 @@ double pa_totals_sum(const pa_totals *totals, uint32_t metric);
 
 /* For functions whose cumulative cost is a sum of parts that may overlap: lowers it to what self
  * costs and edges allow. That is exact unless the function shares a cycle with others, where it is
- * an upper bound and is marked. Edges inside cycles are bounded likewise. */
+ * an upper bound and is marked. Edges inside cycles are bounded likewise. A NULL
+ * `is_sum` stands for all functions. */
 bool pa_totals_remove_overlap(pa_totals *totals, const bool *is_sum);
 
 void pa_totals_free(pa_totals *totals);

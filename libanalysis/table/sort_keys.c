@@ -107,6 +107,12 @@ static bool parse_key(pa_sort_key *key, pa_slice typed, const pa_column_spec *co
     *key = (pa_sort_key){word->field, word->column
                                           ? find_column(columns, count, pa_slice_of(word->column))
                                           : subject_column(columns, count)};
+    /* A line's own cost is its self cost, and its hits are its calls. */
+    static const char *const stand_ins[][2] = {{"self", "cost"}, {"calls", "hits"}};
+    for (size_t i = 0; key->column == PA_NO_COLUMN && word->column && i < PA_COUNT_OF(stand_ins);
+         i++)
+        if (strcmp(word->column, stand_ins[i][0]) == 0)
+            key->column = find_column(columns, count, pa_slice_of(stand_ins[i][1]));
     return key->column != PA_NO_COLUMN ||
            pa_fail(err, PA_ERR_USAGE, "this view has nothing to sort by '%s'", word->word);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "model/provenance.h"
+#include "model/tally.h"
 
 enum {
     BRIEF_LIST_ROWS = 40,
@@ -11,6 +12,17 @@ enum {
 
 #define MOST_NOISE_SECONDS 1e-4
 #define MOST_NOISE_PERCENT 2.0 /* in a very short run, 0.1 ms is not cheap */
+
+bool pa_viewing_totals(pa_viewing *viewing, bool with_edges, pa_call_graph *graph) {
+    const pa_profile *profile = viewing->profile;
+    *graph = (pa_call_graph){&profile->totals, viewing->metric};
+    if (!(profile->evidence & PA_HAS_STACKS))
+        return true;
+    *graph = (pa_call_graph){&viewing->tallied, 0};
+    pa_tally tally = {viewing->metric, 0, &viewing->tallied, with_edges, NULL};
+    return pa_totals_fit(&viewing->tallied, 1, profile->functions.count) &&
+           pa_tally_stacks(&profile->stacks, &tally);
+}
 
 /* A split leaves a fraction of a call. Something that was called was called at least once. */
 static double whole_calls(double calls) {

@@ -23,6 +23,15 @@
     {{"folded", NULL, PA_COLUMN_COUNT, false}, PA_FROM_FOLDED}
 /* clang-format on */
 
+/* A call graph in one metric. */
+typedef struct pa_call_graph {
+    const pa_totals *totals;
+    uint32_t metric;
+} pa_call_graph;
+
+/* The profile's totals, or those that follow from its stacks. Call it once in a view. */
+bool pa_viewing_totals(pa_viewing *viewing, bool with_edges, pa_call_graph *graph);
+
 /* For tables of one function column and the figure columns. `function` may be PA_NONE. */
 bool pa_add_function_row(pa_viewing *viewing, pa_row row, uint32_t function, pa_figures figures);
 

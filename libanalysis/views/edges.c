@@ -7,11 +7,15 @@ static const pa_column_spec columns[] = {PA_FUNCTION_COLUMN("caller"), PA_FUNCTI
                                          PA_FIGURE_COLUMNS(false)};
 
 /* `wanted` is NULL for all functions. */
-static bool add_edges(pa_viewing *viewing, const pa_totals *totals, const bool *wanted) {
+static bool add_edges(pa_viewing *viewing, const bool *wanted) {
+    pa_call_graph graph;
+    if (!pa_viewing_totals(viewing, true, &graph))
+        return false;
+    const pa_totals *totals = graph.totals;
     double least = pa_least_cost(viewing);
     for (uint32_t edge = 0; edge < totals->arcs.count; edge++) {
         pa_arc arc = totals->arcs.items[edge];
-        pa_figures figures = pa_ledger_row(&totals->edges, viewing->metric, edge);
+        pa_figures figures = pa_ledger_row(&totals->edges, graph.metric, edge);
         if (wanted && !wanted[arc.from] && !wanted[arc.to])
             continue;
         if (fabs(figures.cost.cumulative) < least)
@@ -25,17 +29,17 @@ static bool add_edges(pa_viewing *viewing, const pa_totals *totals, const bool *
 static bool run_edges(pa_viewing *viewing) {
     const pa_profile *profile = viewing->profile;
     if (!viewing->options.peek)
-        return add_edges(viewing, &profile->totals, NULL);
+        return add_edges(viewing, NULL);
     bool *wanted = pa_arena_array(&viewing->table->arena, bool, profile->functions.count);
     return wanted &&
            pa_match_functions(profile, viewing->options.peek, wanted, &viewing->table->warnings,
                               viewing->err) &&
-           add_edges(viewing, &profile->totals, wanted);
+           add_edges(viewing, wanted);
 }
 
 const pa_view_kind pa_view_edges = {
     .about = {"edges", "a row for each caller and callee"},
-    .needs_any = PA_HAS_EDGES,
+    .needs_any = PA_HAS_EDGES | PA_HAS_STACKS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "cumulative,calls,caller,callee",

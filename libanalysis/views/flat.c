@@ -13,14 +13,34 @@ static double self_of_rows_not_shown(const pa_table *table) {
     return sum;
 }
 
+/* Grouped by thread or process, the list is of those groups alone. */
+static void keep_outermost_frames(const pa_stacks *stacks, pa_ledger *functions) {
+    pa_cost *costs = functions->costs.items[0].items;
+    for (size_t id = 0; id < functions->flags.count; id++)
+        costs[id].self = NAN;
+    for (uint32_t node = 1; node < stacks->nodes.count; node++) {
+        uint32_t id = pa_stacks_frame_at(stacks, node).function;
+        if (stacks->nodes.items[node].parent == PA_STACK_BASE)
+            costs[id].self = costs[id].cumulative;
+    }
+    for (size_t id = 0; id < functions->flags.count; id++)
+        if (isnan(costs[id].self))
+            functions->flags.items[id] = 0;
+}
+
 static bool run_flat(pa_viewing *viewing) {
-    const pa_ledger *functions = &viewing->profile->totals.functions;
+    pa_call_graph graph;
+    if (!pa_viewing_totals(viewing, false, &graph))
+        return false;
+    if (viewing->profile->grouped_by_track)
+        keep_outermost_frames(&viewing->profile->stacks, &viewing->tallied.functions);
+    const pa_ledger *functions = &graph.totals->functions;
     pa_table *table = viewing->table;
     double least = pa_least_cost(viewing);
     bool fold_noise = pa_wants_brief(viewing);
     table->info.omitted_self = 0;
     for (uint32_t id = 0; id < functions->flags.count; id++) {
-        pa_figures own = pa_ledger_row(functions, viewing->metric, id);
+        pa_figures own = pa_ledger_row(functions, graph.metric, id);
         if (!(own.flags & PA_PRESENT))
             continue;
         if (fabs(own.cost.cumulative) < least || (fold_noise && pa_is_noise(viewing, id, own))) {
@@ -38,7 +58,7 @@ static bool run_flat(pa_viewing *viewing) {
 
 const pa_view_kind pa_view_flat = {
     .about = {"flat", "a row for each function"},
-    .needs_any = PA_HAS_TOTALS,
+    .needs_any = PA_HAS_TOTALS | PA_HAS_STACKS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "self,cumulative,location",

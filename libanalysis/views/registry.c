@@ -9,10 +9,11 @@ extern const pa_view_kind pa_view_flat;
 extern const pa_view_kind pa_view_edges;
 extern const pa_view_kind pa_view_peek;
 extern const pa_view_kind pa_view_sections;
+extern const pa_view_kind pa_view_lines;
 
 /* The default is the first that the profile can give. */
 static const pa_view_kind *const views[] = {
-    &pa_view_tree, &pa_view_flat, &pa_view_edges, &pa_view_peek, &pa_view_sections,
+    &pa_view_tree, &pa_view_flat, &pa_view_edges, &pa_view_peek, &pa_view_sections, &pa_view_lines,
 };
 
 const pa_about *pa_view(size_t index) {
@@ -38,13 +39,22 @@ static bool fail_with_choices(pa_status code, const char *problem, const char *n
     return false;
 }
 
+static const pa_view_kind *view_named(const char *name) {
+    for (size_t i = 0; name && i < PA_COUNT_OF(views); i++)
+        if (strcmp(views[i]->about.name, name) == 0)
+            return views[i];
+    return NULL;
+}
+
+uint64_t pa_view_needs(const char *name) {
+    const pa_view_kind *kind = view_named(name);
+    return kind ? kind->load_flags : 0;
+}
+
 /* Leaves `*kind` NULL where the profile is to decide. */
 static bool find_requested(const char *name, const pa_view_options *options,
                            const pa_view_kind **kind, pa_error *err) {
-    *kind = NULL;
-    for (size_t i = 0; name && i < PA_COUNT_OF(views); i++)
-        if (strcmp(views[i]->about.name, name) == 0)
-            *kind = views[i];
+    *kind = view_named(name);
     if (name && !*kind)
         return fail_with_choices(PA_ERR_USAGE, "unknown view", name, NULL, err);
     bool invert = options->flags & PA_VIEW_INVERT;
@@ -62,7 +72,8 @@ static bool find_requested(const char *name, const pa_view_options *options,
 }
 
 static bool has_call_graph(const pa_profile *profile) {
-    return profile->totals.arcs.count > 0 || profile->functions.count <= 1;
+    return (profile->evidence & PA_HAS_STACKS) || profile->totals.arcs.count > 0 ||
+           profile->functions.count <= 1;
 }
 
 static const pa_view_kind *fitting_view(const pa_profile *profile) {
@@ -127,6 +138,7 @@ pa_table *pa_view_run(const pa_profile *profile, const char *name, const pa_view
     bool ok = pa_options_adopt(&viewing.options, sizeof viewing.options, options, err) &&
               run(&viewing, name);
     pa_array_free(&viewing.keys);
+    pa_totals_free(&viewing.tallied);
     pa_error_settle(err, ok);
     if (ok)
         return viewing.table;

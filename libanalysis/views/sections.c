@@ -17,7 +17,7 @@ typedef struct section_source {
 static bool heads_section(const pa_flow *flow, uint32_t function) {
     bool unreachable = pa_group_size(flow->entering_component, flow->components.of[function]) == 0;
     return pa_group_size(flow->graph.entering, function) != 1 || flow->entry_calls[function] > 0 ||
-           (flow->is_root[function] && unreachable);
+           (flow->is_root[function] && (unreachable || isnan(flow->entry_calls[function])));
 }
 
 static pa_branch branch_of(uint32_t function, pa_figures figures) {
@@ -65,10 +65,13 @@ static bool run_sections(pa_viewing *viewing) {
     pa_pruning pruning = pa_requested_pruning(viewing);
     if (pa_wants_brief(viewing))
         pruning.is_noise = is_built_in_noise;
+    pa_call_graph graph;
+    if (!pa_viewing_totals(viewing, true, &graph))
+        return false;
     pa_flow flow;
     section_source source = {{expand, NULL}, &flow};
     bool reached_limit;
-    bool ok = pa_flow_init(&flow, &viewing->profile->totals, viewing->metric) &&
+    bool ok = pa_flow_init(&flow, graph.totals, graph.metric) &&
               pa_add_tree_rows(viewing, &source.base, &pruning, true, &reached_limit);
     viewing->table->info.root_count = (double)flow.root_count;
     pa_flow_free(&flow);
@@ -77,7 +80,7 @@ static bool run_sections(pa_viewing *viewing) {
 
 const pa_view_kind pa_view_sections = {
     .about = {"sections", "every edge once; a function with several callers has its own section"},
-    .needs_any = PA_HAS_EDGES,
+    .needs_any = PA_HAS_EDGES | PA_HAS_STACKS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "cumulative,calls,location",

@@ -14,7 +14,7 @@ enum {
 #define NOTABLE_PERCENT 5.0
 #define LEAST_DEFAULT_PERCENT 0.5
 
-/* Rows that any tree may have beyond one for each function. */
+/* Rows that any tree may have beyond one for each function and each node of its stacks. */
 enum {
     MOST_EXTRA_ROWS = 50 * 1000
 };
@@ -32,7 +32,8 @@ static bool is_default_size(const pa_view_options *options) {
 static pa_pruning choose_pruning(const pa_viewing *viewing) {
     pa_pruning pruning = pa_requested_pruning(viewing);
     if (!viewing->options.top)
-        pruning.row_limit = viewing->profile->functions.count + MOST_EXTRA_ROWS;
+        pruning.row_limit = viewing->profile->functions.count +
+                            viewing->profile->stacks.nodes.count + MOST_EXTRA_ROWS;
     if (!(viewing->options.flags & PA_VIEW_ALL))
         pruning.is_noise = is_noise;
     if (is_default_size(&viewing->options)) {
@@ -59,9 +60,26 @@ static bool add_tree(pa_viewing *viewing, pa_tree_source *source) {
                    "rows");
 }
 
+static bool add_stack_tree(pa_viewing *viewing) {
+    pa_table *table = viewing->table;
+    if (!add_tree(viewing,
+                  pa_tree_of_stacks(viewing->profile, viewing->metric, table->info.inverted)))
+        return false;
+    double roots = 0;
+    for (size_t row = 0; row < table->rows.count; row++) {
+        pa_row about = table->rows.items[row].about;
+        if (about.depth == 0)
+            roots += about.kind == PA_ROW_REST ? about.folded : 1;
+    }
+    table->info.root_count = table->info.inverted ? NAN : roots;
+    return true;
+}
+
 static bool run_tree(pa_viewing *viewing) {
     pa_table_info *info = &viewing->table->info;
     info->inverted = viewing->options.flags & PA_VIEW_INVERT;
+    if (viewing->profile->evidence & PA_HAS_STACKS)
+        return add_stack_tree(viewing);
     pa_flow flow;
     bool ok =
         pa_flow_init(&flow, &viewing->profile->totals, viewing->metric) &&
@@ -73,7 +91,7 @@ static bool run_tree(pa_viewing *viewing) {
 
 const pa_view_kind pa_view_tree = {
     .about = {"tree", "the call tree, from every root"},
-    .needs_any = PA_HAS_EDGES,
+    .needs_any = PA_HAS_EDGES | PA_HAS_STACKS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "cumulative,calls,location",

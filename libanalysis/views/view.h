@@ -2,6 +2,7 @@
 #ifndef PA_VIEWS_VIEW_H
 #define PA_VIEWS_VIEW_H
 
+#include "analysis/load.h"
 #include "analysis/view.h"
 #include "table/order.h"
 
@@ -11,12 +12,14 @@ typedef struct pa_viewing {
     pa_view_options options;
     pa_sort_keys keys; /* the user's, then the view's own */
     pa_table *table;   /* empty, with the view's columns */
+    pa_totals tallied; /* from stacks, by pa_viewing_totals */
     pa_error *err;
 } pa_viewing;
 
 typedef struct pa_view_kind {
     pa_about about;
-    uint32_t needs_any; /* PA_HAS_...: the profile must hold one of these */
+    uint32_t needs_any;  /* PA_HAS_...: the profile must hold one of these */
+    uint64_t load_flags; /* PA_LOAD_... */
     const pa_column_spec *columns;
     size_t column_count;
     const char *default_sort;

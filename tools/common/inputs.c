@@ -24,9 +24,15 @@ static void add_filter(const option *given, const char *value, void *target) {
 
 const option input_options[] = {
     {"input-format", 0, "NAME", "read the files as this format, whatever they look like",
-     set_string, SETTING(format), 0},
+     set_string, SETTING(load.format), 0},
     {"strict", 0, NULL, "fail if any data is lost, altered or contradictory", set_flag,
      SETTING(strict), 0},
+    {"symfs", 0, "DIR", "for perf.data, look for binaries and JIT maps under DIR", set_string,
+     SETTING(load.symfs), 0},
+    {"kallsyms", 0, "FILE", "for perf.data, take kernel symbols from FILE", set_string,
+     SETTING(load.kallsyms), 0},
+    {"no-inline", 0, NULL, "for perf.data, do not show inlined functions", set_bit,
+     SETTING(load.flags), PA_LOAD_NO_INLINE},
     {0},
 };
 
@@ -42,6 +48,15 @@ const option selection_options[] = {
     {"root", 0, "RE", "start at such functions", add_filter, SETTING(selection), PA_FILTER_ROOT},
     {"mine", 0, "DIR", "show only the code in DIR, charged with the library cost that it causes",
      add_filter, SETTING(selection), PA_FILTER_MINE},
+    {"thread", 0, "RE", "keep only the threads whose name or id RE finds", add_filter,
+     SETTING(selection), PA_FILTER_THREAD},
+    {"time", 0, "FROM:TO",
+     "keep only these seconds, counted from the start; either may be left out", add_filter,
+     SETTING(selection), PA_FILTER_TIME},
+    {"group-by", 0, "WHAT", "add up by object, file, thread or process", add_filter,
+     SETTING(selection), PA_FILTER_GROUP_BY},
+    {"collapse-recursion", 0, NULL, "show a function that calls itself as one frame", add_filter,
+     SETTING(selection), PA_FILTER_COLLAPSE_RECURSION},
     {"strip-prefix", 0, "DIR", "remove DIR from the front of paths", add_filter, SETTING(selection),
      PA_FILTER_STRIP_PREFIX},
     {"map-path", 0, "OLD=NEW", "replace the folder OLD at the front of paths", add_filter,
@@ -64,10 +79,11 @@ pa_profile *load_inputs(input_settings *settings, char **paths, size_t count) {
     if (count == 0)
         tool_fail("no input file (- is standard input); see %s --help", tool_name());
     progress bar = progress_start();
-    pa_load_options options = {.size = sizeof options,
-                               .format = settings->format,
-                               .progress = progress_update,
-                               .progress_context = &bar};
+    pa_load_options options = settings->load;
+    options.size = sizeof options;
+    options.flags |= pa_selection_needs(settings->selection);
+    options.progress = progress_update;
+    options.progress_context = &bar;
     pa_error err;
     pa_profile *loaded = pa_load((const char *const *)paths, count, &options, &err);
     progress_finish(&bar);

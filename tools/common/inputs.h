@@ -6,7 +6,7 @@
 #include "common/options.h"
 
 typedef struct input_settings {
-    const char *format;
+    pa_load_options load;
     bool strict;
     const char *metric;
     pa_selection *selection; /* NULL until an option needs one */

@@ -45,12 +45,12 @@ void tool_fail(const char *format, ...) {
     exit(EXIT_TROUBLE);
 }
 
-void *tool_check_memory(const void *allocated) {
+void *tool_check_memory(void *allocated) {
     if (!allocated) {
         fprintf(stderr, "%s: out of memory\n", program);
         exit(EXIT_TROUBLE);
     }
-    return (void *)allocated;
+    return allocated;
 }
 
 void *tool_alloc(size_t count, size_t item_size) {

@@ -25,7 +25,7 @@ PRINTF_LIKE(1) void tool_say(const char *format, ...);
 PRINTF_LIKE(1) _Noreturn void tool_fail(const char *format, ...);
 
 /* Commands end when memory runs out, so these never give NULL. */
-void *tool_check_memory(const void *allocated);
+void *tool_check_memory(void *allocated);
 void *tool_alloc(size_t count, size_t item_size); /* zeroed */
 void *tool_resize(void *items, size_t count, size_t item_size);
 

@@ -135,6 +135,7 @@ int main(int argc, char **argv) {
     if (!pa_view_check(chosen.view, &chosen.view_options, &err))
         tool_fail("%s", err.message);
 
+    inputs.load.flags |= pa_view_needs(chosen.view);
     pa_profile *profile = load_inputs(&inputs, argv, path_count);
     output_refuse_inputs(chosen.output, profile);
     pa_table *table = pa_view_run(profile, chosen.view, &chosen.view_options, &err);

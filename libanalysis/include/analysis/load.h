@@ -4,6 +4,14 @@
 
 #include "analysis/profile.h"
 
+/* Some evidence takes time or memory to load, so it comes only when asked for. pa_selection_needs
+ * and pa_view_needs say what to ask for. */
+enum {
+    PA_LOAD_TIMES = 1 << 0,     /* the time of each sample */
+    PA_LOAD_SOURCE = 1 << 1,    /* files and lines that must be looked up in debug information */
+    PA_LOAD_NO_INLINE = 1 << 2, /* do not look up the functions that were inlined */
+};
+
 /* Like all options structs, this one grows only at the end, and zero means the default:
  *     pa_load_options options = {.size = sizeof options, .format = "pstats"};
  * A NULL options pointer means all defaults. */
@@ -12,6 +20,9 @@ typedef struct pa_load_options {
     const char *format; /* a name from pa_input_format; by default the content decides */
     pa_progress_fn *progress;
     void *progress_context;
+    uint64_t flags;       /* PA_LOAD_... */
+    const char *symfs;    /* a folder to put before every path at which symbols are sought */
+    const char *kallsyms; /* a file of kernel symbols, in place of the running kernel's */
 } pa_load_options;
 
 /* The formats that can be read; NULL past the last. */

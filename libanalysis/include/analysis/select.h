@@ -2,13 +2,14 @@
 #ifndef ANALYSIS_SELECT_H
 #define ANALYSIS_SELECT_H
 
-#include "analysis/profile.h"
+#include "analysis/load.h"
 
 typedef struct pa_selection pa_selection;
 
-/* Filters apply in the order paths, root, focus, ignore, hide and mine, whatever order they were
- * added in. Several of one kind are alternatives. A pattern is a PCRE2 expression, searched for in
- * a function's name, file and object, and, if it holds a colon, in "file:line(name)". */
+/* Filters apply in the order paths, thread, time, root, focus, ignore, hide, mine, collapsing and
+ * grouping, whatever order they were added in. Several of one kind are alternatives, except that
+ * the last time and the last grouping count. A pattern is a PCRE2 expression, searched for in a
+ * function's name, file and object, and, if it holds a colon, in "file:line(name)". */
 typedef enum pa_filter {
     PA_FILTER_STRIP_PREFIX, /* a folder to remove from the front of paths */
     PA_FILTER_MAP_PATH,     /* "OLD=NEW": a folder to replace at the front of paths */
@@ -17,6 +18,10 @@ typedef enum pa_filter {
     PA_FILTER_IGNORE,       /* drop stacks with a match */
     PA_FILTER_HIDE,         /* drop matching frames, charging their cost to the caller */
     PA_FILTER_MINE,         /* a folder: hide all code that is not in it */
+    PA_FILTER_THREAD,       /* keep the threads whose name or id a pattern finds */
+    PA_FILTER_TIME, /* "FROM:TO" in seconds from the start, without TO; either may be empty */
+    PA_FILTER_COLLAPSE_RECURSION, /* no argument: a function that calls itself is one frame */
+    PA_FILTER_GROUP_BY,           /* "object", "file", "thread" or "process" */
 } pa_filter;
 
 /* The caller frees the result, which is NULL when memory is short. */
@@ -24,6 +29,9 @@ PA_API pa_selection *pa_selection_new(void);
 PA_API void pa_selection_free(pa_selection *selection);
 PA_API bool pa_selection_add(pa_selection *selection, pa_filter filter, const char *argument,
                              pa_error *err);
+
+/* The PA_LOAD_ flags that the selection, which may be NULL, needs. */
+PA_API uint64_t pa_selection_needs(const pa_selection *selection);
 
 /* What the selection leaves of `profile`, which stays as it is. Figures that had to be split in
  * proportion are marked as estimates. The caller frees the result, which is NULL on failure. */

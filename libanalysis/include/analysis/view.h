@@ -25,8 +25,11 @@ typedef struct pa_view_options {
 /* The views; NULL past the last. */
 PA_API const pa_about *pa_view(size_t index);
 
+/* The PA_LOAD_ flags that a view needs. */
+PA_API uint64_t pa_view_needs(const char *name);
+
 /* Finds the faults that need no profile, so that a program can report them before a long load.
- * `name` may be NULL here and below, for the view that fits the profile and the options. */
+ * `name` may be NULL throughout, for the view that fits the profile and the options. */
 PA_API bool pa_view_check(const char *name, const pa_view_options *options, pa_error *err);
 
 /* The caller frees the result, which is NULL on failure. */

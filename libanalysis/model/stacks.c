@@ -1,0 +1,123 @@
+#include "model/stacks.h"
+
+/* Gives the id of the item just pushed, or PA_NONE if that or its indexing failed. */
+static uint32_t index_last(bool pushed, pa_index *index, uint32_t hash, size_t count) {
+    uint32_t id = (uint32_t)count - 1;
+    return pushed && pa_index_add(index, hash, id) ? id : PA_NONE;
+}
+
+static bool has_base(pa_stacks *stacks) {
+    return stacks->nodes.count || pa_array_push(&stacks->nodes, (pa_stack_node){PA_NONE, PA_NONE});
+}
+
+uint32_t pa_stacks_frame(pa_stacks *stacks, uint32_t function, uint32_t line) {
+    if (function == PA_NONE)
+        return PA_NONE;
+    uint32_t hash = pa_hash_pair(function, line);
+    pa_probe probe = pa_index_probe(&stacks->frame_index, hash);
+    for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
+        if (stacks->frames.items[id].function == function && stacks->frames.items[id].line == line)
+            return id;
+    bool pushed = pa_array_push(&stacks->frames, (pa_frame){function, line});
+    return index_last(pushed, &stacks->frame_index, hash, stacks->frames.count);
+}
+
+uint32_t pa_stacks_find_node(pa_stacks *stacks, pa_stack_node wanted) {
+    if (wanted.parent == PA_NONE || wanted.frame == PA_NONE || !has_base(stacks))
+        return PA_NONE;
+    if (wanted.parent == stacks->nodes.count - 1)
+        return pa_array_push(&stacks->nodes, wanted) ? wanted.parent + 1 : PA_NONE;
+    uint32_t hash = pa_hash_pair(wanted.parent, wanted.frame);
+    pa_probe probe = pa_index_probe(&stacks->node_index, hash);
+    for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
+        if (stacks->nodes.items[id].parent == wanted.parent &&
+            stacks->nodes.items[id].frame == wanted.frame)
+            return id;
+    bool pushed = pa_array_push(&stacks->nodes, wanted);
+    return index_last(pushed, &stacks->node_index, hash, stacks->nodes.count);
+}
+
+uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *moment) {
+    if (sample.node == PA_NONE || !has_base(stacks))
+        return PA_NONE;
+    if (moment)
+        return pa_array_push(&stacks->moments, *moment) && pa_array_push(&stacks->samples, sample)
+                   ? (uint32_t)stacks->samples.count - 1
+                   : PA_NONE;
+    uint32_t hash = pa_hash_pair(sample.node, sample.track);
+    pa_probe probe = pa_index_probe(&stacks->sample_index, hash);
+    for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
+        if (stacks->samples.items[id].node == sample.node &&
+            stacks->samples.items[id].track == sample.track)
+            return id;
+    bool pushed = pa_array_push(&stacks->samples, sample);
+    return index_last(pushed, &stacks->sample_index, hash, stacks->samples.count);
+}
+
+bool pa_stacks_add_weight(pa_stacks *stacks, uint32_t sample, uint32_t metric, double weight) {
+    if (sample == PA_NONE || !pa_array_extend_to(&stacks->weights, (size_t)metric + 1) ||
+        !pa_array_extend_to(&stacks->weights.items[metric], (size_t)sample + 1))
+        return false;
+    stacks->weights.items[metric].items[sample] += weight;
+    return true;
+}
+
+static uint32_t translate(const uint32_t *map, uint32_t id) {
+    return map && id != PA_NONE ? map[id] : id;
+}
+
+bool pa_stacks_copy_sample(pa_stacks *into, uint32_t node, const pa_stacks *from, uint32_t sample,
+                           const pa_id_maps *maps, double scale) {
+    bool timed = from->moments.count > 0;
+    pa_moment moment = timed ? from->moments.items[sample] : (pa_moment){0, 0};
+    moment.time = (int64_t)((uint64_t)moment.time + (uint64_t)maps->time_shift);
+    pa_sample copy = {node, translate(maps->tracks, from->samples.items[sample].track)};
+    uint32_t id = pa_stacks_sample(into, copy, timed ? &moment : NULL);
+    for (uint32_t metric = 0; id != PA_NONE && metric < from->weights.count; metric++) {
+        double weight = pa_stacks_weight(from, sample, metric) * scale;
+        if (weight != 0 &&
+            !pa_stacks_add_weight(into, id, translate(maps->metrics, metric), weight))
+            return false;
+    }
+    return id != PA_NONE;
+}
+
+bool pa_stacks_add_all(pa_stacks *into, const pa_stacks *from, const pa_id_maps *maps) {
+    uint32_t *frames = calloc(from->frames.count + from->nodes.count + 1, sizeof *frames);
+    if (!frames)
+        return false;
+    uint32_t *nodes = frames + from->frames.count;
+    for (size_t id = 0; id < from->frames.count; id++) {
+        pa_frame frame = from->frames.items[id];
+        frames[id] = pa_stacks_frame(into, translate(maps->functions, frame.function), frame.line);
+    }
+    for (size_t id = 1; id < from->nodes.count; id++) {
+        pa_stack_node node = from->nodes.items[id];
+        nodes[id] = pa_stacks_node(into, nodes[node.parent], frames[node.frame]);
+    }
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < from->samples.count; id++)
+        ok = pa_stacks_copy_sample(into, nodes[from->samples.items[id].node], from, id, maps, 1);
+    free(frames);
+    return ok;
+}
+
+double pa_stacks_sum(const pa_stacks *stacks, uint32_t metric) {
+    double sum = 0;
+    for (uint32_t sample = 0; sample < stacks->samples.count; sample++)
+        sum += pa_stacks_weight(stacks, sample, metric);
+    return sum;
+}
+
+void pa_stacks_free(pa_stacks *stacks) {
+    for (size_t metric = 0; metric < stacks->weights.count; metric++)
+        pa_array_free(&stacks->weights.items[metric]);
+    pa_array_free(&stacks->weights);
+    pa_array_free(&stacks->frames);
+    pa_array_free(&stacks->nodes);
+    pa_array_free(&stacks->samples);
+    pa_array_free(&stacks->moments);
+    pa_index_free(&stacks->frame_index);
+    pa_index_free(&stacks->node_index);
+    pa_index_free(&stacks->sample_index);
+}

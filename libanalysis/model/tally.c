@@ -1,0 +1,133 @@
+#include "model/tally.h"
+
+#include <math.h>
+
+bool pa_stack_tree_init(pa_stack_tree *tree, const pa_stacks *stacks, uint32_t metric,
+                        pa_arena *arena) {
+    size_t count = stacks->nodes.count + 1;
+    *tree = (pa_stack_tree){pa_arena_array(arena, double, count),
+                            pa_arena_array(arena, uint32_t, count),
+                            pa_arena_array(arena, uint32_t, count)};
+    if (arena->failed)
+        return false;
+    /* Weights of both signs can cancel, so until a node is linked its sibling marks it as used. */
+    for (uint32_t sample = 0; sample < stacks->samples.count; sample++) {
+        double weight = pa_stacks_weight(stacks, sample, metric);
+        tree->cumulative[stacks->samples.items[sample].node] += weight;
+        tree->next_sibling[stacks->samples.items[sample].node] |= weight != 0;
+    }
+    for (uint32_t node = (uint32_t)stacks->nodes.count; node-- > 1;) {
+        if (!tree->next_sibling[node] && !tree->first_child[node])
+            continue;
+        uint32_t parent = stacks->nodes.items[node].parent;
+        tree->cumulative[parent] += tree->cumulative[node];
+        tree->next_sibling[node] = tree->first_child[parent];
+        tree->first_child[parent] = node;
+    }
+    return true;
+}
+
+typedef enum subject {
+    FUNCTIONS,
+    EDGES,
+    LINES
+} subject;
+
+/* One ledger being filled, by a depth-first walk. */
+typedef struct walk {
+    const pa_stacks *stacks;
+    const pa_tally *tally;
+    const pa_stack_tree *tree;
+    subject counted;
+    pa_ledger *ledger;
+    pa_ids open; /* by row: how often it is on the current stack */
+    pa_ids path; /* the rows of the current stack */
+} walk;
+
+static bool has_row(const walk *w, uint32_t node) {
+    return node != PA_STACK_BASE &&
+           (w->counted != EDGES || w->stacks->nodes.items[node].parent != PA_STACK_BASE);
+}
+
+/* PA_NONE on failure. */
+static uint32_t row_of(const walk *w, uint32_t node) {
+    pa_frame frame = pa_stacks_frame_at(w->stacks, node);
+    if (w->counted == FUNCTIONS)
+        return frame.function;
+    if (w->counted == LINES)
+        return pa_line_costs_row(w->tally->lines,
+                                 (pa_source_line){frame.function, frame.line, NULL},
+                                 (size_t)w->tally->into_metric + 1);
+    pa_frame caller = pa_stacks_frame_at(w->stacks, w->stacks->nodes.items[node].parent);
+    return pa_totals_edge(w->tally->totals, (pa_arc){caller.function, frame.function});
+}
+
+static void add(walk *w, uint32_t row, pa_cost cost) {
+    pa_ledger_add(w->ledger, w->tally->into_metric, row, (pa_figures){cost, {NAN, NAN}, 0});
+}
+
+static bool enter(walk *w, uint32_t node) {
+    if (!has_row(w, node))
+        return true;
+    uint32_t row = row_of(w, node);
+    if (row == PA_NONE || !pa_array_extend_to(&w->open, (size_t)row + 1))
+        return false;
+    if (w->open.items[row]++ == 0)
+        add(w, row, (pa_cost){0, w->tree->cumulative[node]});
+    return pa_array_push(&w->path, row);
+}
+
+/* Leaves a node and the ancestors that it completes, and gives the next to enter. */
+static uint32_t leave(walk *w, uint32_t node) {
+    for (; node != PA_STACK_BASE; node = w->stacks->nodes.items[node].parent) {
+        if (w->path.count)
+            w->open.items[w->path.items[--w->path.count]]--;
+        if (w->tree->next_sibling[node])
+            return w->tree->next_sibling[node];
+    }
+    return PA_STACK_BASE;
+}
+
+static bool add_cumulative(walk *w) {
+    const uint32_t *first_child = w->tree->first_child;
+    for (uint32_t node = first_child[PA_STACK_BASE]; node != PA_STACK_BASE;
+         node = first_child[node] ? first_child[node] : leave(w, node))
+        if (!enter(w, node))
+            return false;
+    return true;
+}
+
+static bool add_self(walk *w) {
+    for (uint32_t sample = 0; sample < w->stacks->samples.count; sample++) {
+        double weight = pa_stacks_weight(w->stacks, sample, w->tally->metric);
+        uint32_t node = w->stacks->samples.items[sample].node;
+        if (weight == 0 || !has_row(w, node))
+            continue;
+        uint32_t row = row_of(w, node);
+        if (row == PA_NONE)
+            return false;
+        add(w, row, (pa_cost){weight, 0});
+    }
+    return true;
+}
+
+static bool count(walk w, subject counted, pa_ledger *ledger) {
+    w.counted = counted;
+    w.ledger = ledger;
+    bool ok = add_cumulative(&w) && add_self(&w);
+    pa_array_free(&w.open);
+    pa_array_free(&w.path);
+    return ok;
+}
+
+bool pa_tally_stacks(const pa_stacks *stacks, const pa_tally *tally) {
+    pa_arena arena = {0};
+    pa_stack_tree tree;
+    walk w = {.stacks = stacks, .tally = tally, .tree = &tree};
+    bool ok = pa_stack_tree_init(&tree, stacks, tally->metric, &arena) &&
+              (!tally->totals || count(w, FUNCTIONS, &tally->totals->functions)) &&
+              (!tally->with_edges || count(w, EDGES, &tally->totals->edges)) &&
+              (!tally->lines || count(w, LINES, &tally->lines->ledger));
+    pa_arena_free(&arena);
+    return ok;
+}

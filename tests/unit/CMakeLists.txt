@@ -1,0 +1,16 @@
+# A program for each test_*.c. They link the static library, so they can reach its insides.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_definitions(${name} PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/samples")
+  target_link_libraries(${name} PRIVATE analysis_static analysis_internals PkgConfig::CMOCKA m)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+# Building the samples keeps them compiling, and tells the linter how they are compiled.
+file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.c)
+add_library(sample_programs OBJECT ${samples})
