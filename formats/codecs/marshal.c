@@ -8,8 +8,7 @@
 
 enum {
     REMEMBER_FLAG = 0x80,
-    LONG_DIGIT_BITS = 15,
-    MOST_LONG_DIGITS = 16
+    LONG_DIGIT_BITS = 15
 };
 
 static inline bool take(pa_marshal *marshal, size_t length, const char *what, const char **bytes) {
@@ -47,9 +46,6 @@ static bool read_long(pa_marshal *marshal, double *value) {
         return false;
     bool negative = (int32_t)stored < 0;
     size_t count = negative ? 0U - stored : stored;
-    if (count > MOST_LONG_DIGITS)
-        return pa_fail_at_byte(marshal->err, PA_ERR_MALFORMED, marshal->token_offset,
-                               "an integer of %zu digits is no count or time", count);
     const char *digits;
     if (!take(marshal, 2 * count, "an integer", &digits))
         return false;
@@ -121,14 +117,26 @@ static inline bool read_payload(pa_marshal *marshal, int code, pa_marshal_token 
     case ')':
     case '(':
     case '[':
+    case '<':
+    case '>':
         token->type = PA_MARSHAL_TUPLE;
         return take_size(marshal, code == ')' ? 1 : 4, "a tuple's length", &token->as.count);
+    case ':':
+        *token = (pa_marshal_token){PA_MARSHAL_TUPLE, PA_NONE, {.count = 3}};
+        return true;
+    case 'c':
+        token->type = PA_MARSHAL_CODE;
+        return true;
+    case 'y':
+        token->type = PA_MARSHAL_CONSTANT;
+        return take(marshal, 2 * sizeof(double), "a complex number", &bytes);
     case '{':
         token->type = PA_MARSHAL_DICT;
         return true;
     case '0':
         token->type = PA_MARSHAL_END;
         return true;
+    case '.':
     case 'N':
     case 'T':
     case 'F':
@@ -153,7 +161,8 @@ bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token) {
         return true;
     /* A container takes its slot before its items take theirs. */
     pa_marshal_token remembered = *token;
-    if (token->type == PA_MARSHAL_TUPLE || token->type == PA_MARSHAL_DICT) {
+    if (token->type == PA_MARSHAL_TUPLE || token->type == PA_MARSHAL_DICT ||
+        token->type == PA_MARSHAL_CODE) {
         remembered = (pa_marshal_token){.type = PA_MARSHAL_AGAIN, .slot = PA_NONE};
         token->slot = (uint32_t)marshal->remembered.count;
     }

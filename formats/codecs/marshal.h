@@ -8,10 +8,11 @@
 typedef enum pa_marshal_type {
     PA_MARSHAL_NUMBER,
     PA_MARSHAL_TEXT,
-    PA_MARSHAL_CONSTANT, /* None, True or False */
-    PA_MARSHAL_TUPLE,    /* its `count` items follow; lists come as tuples too */
+    PA_MARSHAL_CONSTANT, /* None, True, False, or another value that no figure can be */
+    PA_MARSHAL_TUPLE,    /* its `count` items follow; lists, sets and slices come as tuples too */
     PA_MARSHAL_DICT,     /* keys and values follow, up to PA_MARSHAL_END */
     PA_MARSHAL_END,
+    PA_MARSHAL_CODE,  /* for pa_marshal_name_code */
     PA_MARSHAL_AGAIN, /* a container that came earlier, known by what the caller made of it */
 } pa_marshal_type;
 
@@ -39,6 +40,9 @@ typedef struct pa_marshal {
 } pa_marshal;
 
 bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token);
+
+/* Steps over the code object that has just begun, and turns its token into text that names it. */
+bool pa_marshal_name_code(pa_marshal *marshal, pa_marshal_token *code);
 
 /* Says what a finished container stands for, in the caller's terms. `role` is not 0. */
 static inline void pa_marshal_define(pa_marshal *marshal, const pa_marshal_token *container,

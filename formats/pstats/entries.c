@@ -58,7 +58,8 @@ static bool read_number(parser *p, const char *what, double *number) {
 
 static bool read_text(parser *p, const char *what, const char **text) {
     pa_marshal_token token;
-    if (!pa_marshal_next(&p->marshal, &token))
+    if (!pa_marshal_next(&p->marshal, &token) ||
+        (token.type == PA_MARSHAL_CODE && !pa_marshal_name_code(&p->marshal, &token)))
         return false;
     *text = token.as.text;
     return token.type == PA_MARSHAL_TEXT || expected(p, what);

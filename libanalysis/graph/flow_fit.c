@@ -11,7 +11,15 @@ enum {
     MOST_EDGE_VISITS = 30 * 1000 * 1000
 };
 
-/* One end of the loose edges, by component. */
+/* Loose edges are fitted to three things: the function that makes the calls, which only sets a
+ * limit, and the components at their two ends. */
+enum {
+    CALLING_FUNCTION,
+    CALLER,
+    CALLEE,
+    SIDE_COUNT
+};
+
 typedef struct side {
     double *target; /* what its loose edges should hold; NaN if nothing says */
     double *held;
@@ -19,19 +27,16 @@ typedef struct side {
 
 typedef struct loose_edge {
     uint32_t edge; /* PA_NONE for calls from outside the graph, which have no caller to fit */
-    uint32_t ends[2];
+    uint32_t ends[SIDE_COUNT];
     double cost;
 } loose_edge;
-
-enum {
-    CALLER,
-    CALLEE
-};
 
 typedef struct fitting {
     pa_flow *flow;
     PA_ARRAY(loose_edge) loose;
-    side sides[2];
+    side sides[SIDE_COUNT];
+    double *open_cost; /* of a component whose cost is unknown: what its callers bring, less its
+                          own loose edges; NaN for the others */
 } fitting;
 
 static bool is_loose(const pa_flow *flow, uint32_t edge) {
@@ -48,7 +53,7 @@ static bool is_entered(const pa_flow *flow, uint32_t function) {
 }
 
 /* A component that is entered at one member costs that member's cumulative. One with several
- * entrances costs at least as much as any member, and as its members hold. */
+ * entrances costs what its members hold. */
 static void set_targets(fitting *fit, uint32_t component) {
     const pa_flow *flow = fit->flow;
     double cost = NAN;
@@ -58,18 +63,22 @@ static void set_targets(fitting *fit, uint32_t component) {
     PA_EACH (member, flow->components.members, component) {
         cost = fmax(cost, pa_flow_function(flow, member).cost.cumulative);
         entrances += is_entered(flow, member);
-        settled += flow->self[member];
+        double own = flow->self[member];
         PA_EACH (edge, flow->graph.leaving, member)
-            *(is_loose(flow, edge) ? &loose : &settled) += flow->edge[edge];
+            *(is_loose(flow, edge) ? &loose : &own) += flow->edge[edge];
+        double room = pa_flow_function(flow, member).cost.cumulative - own;
+        fit->sides[CALLING_FUNCTION].target[member] = room < 0 ? 0 : room;
+        settled += own;
     }
     bool known = entrances <= 1 && !isnan(cost);
     fit->sides[CALLER].target[component] = known ? pa_positive_part(cost - settled) : NAN;
     if (!known)
-        cost = fmax(cost, settled + loose);
+        cost = settled + loose;
     PA_EACH (edge, flow->entering_component, component)
         if (!is_loose(flow, edge))
             cost -= flow->edge[edge];
     fit->sides[CALLEE].target[component] = pa_positive_part(cost);
+    fit->open_cost[component] = known ? NAN : cost - loose;
 }
 
 static double calls_or_one(const pa_flow *flow, uint32_t edge) {
@@ -102,15 +111,16 @@ static bool make_first_split(fitting *fit, uint32_t component) {
             flow->edge[edge] = unshared * pa_ratio(calls_or_one(flow, edge), calls, 0);
             entry -= flow->edge[edge];
         }
-        uint32_t caller = flow->components.of[flow->graph.arcs[edge].from];
-        if (is_loose(flow, edge) &&
-            !pa_array_push(&fit->loose, (loose_edge){edge, {caller, component}, flow->edge[edge]}))
+        uint32_t from = flow->graph.arcs[edge].from;
+        loose_edge split = {edge, {from, flow->components.of[from], component}, flow->edge[edge]};
+        if (is_loose(flow, edge) && !pa_array_push(&fit->loose, split))
             return false;
     }
-    uint32_t outside = flow->components.count;
+    uint32_t outside = flow->graph.node_count;
     return !any_loose || !(entry_calls > 0 || uncounted) ||
-           pa_array_push(&fit->loose,
-                         (loose_edge){PA_NONE, {outside, component}, pa_positive_part(entry)});
+           pa_array_push(
+               &fit->loose,
+               (loose_edge){PA_NONE, {outside, outside, component}, pa_positive_part(entry)});
 }
 
 /* Gives whether anything moved by more than rounding. */
@@ -123,10 +133,12 @@ static bool scale_to(fitting *fit, int end) {
         scaled->held[loose[i].ends[end]] += loose[i].cost;
     bool moved = false;
     for (size_t i = 0; i < fit->loose.count; i++) {
-        uint32_t component = loose[i].ends[end];
-        if (isnan(scaled->target[component]))
+        uint32_t at = loose[i].ends[end];
+        if (end == CALLEE && !isnan(fit->open_cost[at]))
+            scaled->target[at] = pa_positive_part(fit->open_cost[at] + fit->sides[CALLER].held[at]);
+        double factor = pa_ratio(scaled->target[at], scaled->held[at], 1);
+        if (isnan(factor) || (end == CALLING_FUNCTION && factor > 1))
             continue;
-        double factor = pa_ratio(scaled->target[component], scaled->held[component], 1);
         loose[i].cost *= factor;
         moved |= fabs(factor - 1) > PA_ROUNDING / 1024;
     }
@@ -135,7 +147,8 @@ static bool scale_to(fitting *fit, int end) {
 
 static bool fit_loose_edges(fitting *fit) {
     pa_flow *flow = fit->flow;
-    fit->sides[CALLER].target[flow->components.count] = NAN;
+    fit->sides[CALLER].target[flow->graph.node_count] = NAN;
+    fit->sides[CALLING_FUNCTION].target[flow->graph.node_count] = NAN;
     for (uint32_t component = 0; component < flow->components.count; component++) {
         set_targets(fit, component);
         if (!make_first_split(fit, component))
@@ -144,8 +157,9 @@ static bool fit_loose_edges(fitting *fit) {
     bool moved = true;
     for (size_t round = 0;
          moved && round < MOST_ROUNDS && round * fit->loose.count < MOST_EDGE_VISITS; round++) {
-        moved = scale_to(fit, CALLER);
-        moved |= scale_to(fit, CALLEE);
+        moved = false;
+        for (int end = 0; end < SIDE_COUNT; end++)
+            moved |= scale_to(fit, end);
     }
     for (size_t i = 0; i < fit->loose.count; i++)
         if (fit->loose.items[i].edge != PA_NONE)
@@ -161,8 +175,9 @@ bool pa_flow_fit_edges(pa_flow *flow) {
         return true;
     pa_arena arena = {0};
     fitting fit = {.flow = flow};
-    size_t slots = (size_t)flow->components.count + 1;
-    for (int end = CALLER; end <= CALLEE; end++)
+    size_t slots = (size_t)flow->graph.node_count + 1;
+    fit.open_cost = pa_arena_array(&arena, double, slots);
+    for (int end = 0; end < SIDE_COUNT; end++)
         fit.sides[end] =
             (side){pa_arena_array(&arena, double, slots), pa_arena_array(&arena, double, slots)};
     bool ok = !arena.failed && fit_loose_edges(&fit);

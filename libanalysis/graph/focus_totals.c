@@ -267,8 +267,11 @@ static bool keep_rows(const focusing *f, pa_filter filter) {
             continue;
         if (!keep_callers(f, filter, function, &kept.calls))
             return false;
-        pa_filtering_keep_function(f->job, function,
-                                   take(pa_flow_function(f->flow, function), kept));
+        pa_figures left = take(pa_flow_function(f->flow, function), kept);
+        /* A guess can happen to leave a figure as it was. */
+        if (f->bypassed[function] && f->below_match[function])
+            left.flags = PA_ESTIMATED;
+        pa_filtering_keep_function(f->job, function, left);
     }
     return true;
 }

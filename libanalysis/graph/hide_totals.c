@@ -160,6 +160,8 @@ static bool keep_rows(const hiding *h) {
             own.cost.self = pa_positive_part(own.cost.self) + h->absorbed[function];
             own.cost.cumulative = fmax(own.cost.cumulative, own.cost.self);
         }
+        if (h->capacity[function] > 0)
+            own.flags |= PA_ESTIMATED_SELF;
         if (!hidden[function])
             pa_filtering_keep_function(h->job, function, own);
     }

@@ -115,7 +115,7 @@ static bool filter_functions(selector *s, pa_filter filter, const char *name) {
     pa_profile *profile = s->profile;
     if (!last_rule(s->selection, filter))
         return true;
-    if (!(profile->evidence & (PA_HAS_EDGES | PA_HAS_STACKS)))
+    if (!pa_profile_has_call_graph(profile))
         return lacks(s, name, "a call graph");
     bool *matched = find_matches(s, filter, profile->functions.count);
     if (!matched)

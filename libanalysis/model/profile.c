@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "base/number.h"
 #include "model/tally.h"
 
 pa_profile *pa_profile_new(void) {
@@ -173,6 +174,18 @@ bool pa_profile_drop_to_totals(pa_profile *profile) {
     profile->evidence |= PA_HAS_TOTALS | PA_HAS_EDGES;
     profile->grouped_by_track = false;
     return ok && pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0);
+}
+
+bool pa_profile_has_call_graph(const pa_profile *profile) {
+    if (!(profile->evidence & PA_HAS_EDGES))
+        return profile->evidence & PA_HAS_STACKS;
+    const pa_totals *totals = &profile->totals;
+    for (uint32_t id = 0; totals->arcs.count == 0 && id < totals->functions.flags.count; id++) {
+        pa_figures own = pa_ledger_row(&totals->functions, profile->default_metric, id);
+        if (!(own.flags & PA_ESTIMATED) && own.cost.cumulative > own.cost.self * (1 + PA_ROUNDING))
+            return false;
+    }
+    return true;
 }
 
 double pa_profile_sum(const pa_profile *profile, uint32_t metric) {

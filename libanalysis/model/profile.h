@@ -96,6 +96,9 @@ bool pa_profile_fit_totals(pa_profile *profile);
 /* Replaces the stacks by the totals, edges and line costs that follow from them. */
 bool pa_profile_drop_to_totals(pa_profile *profile);
 
+/* Whether the profile says who called whom. A dump made with subcalls=False could, but does not. */
+bool pa_profile_has_call_graph(const pa_profile *profile);
+
 /* The cost that the evidence holds. */
 double pa_profile_sum(const pa_profile *profile, uint32_t metric);
 

@@ -71,14 +71,10 @@ static bool find_requested(const char *name, const pa_view_options *options,
     return !options->peek || pa_pattern_check(options->peek, err);
 }
 
-static bool has_call_graph(const pa_profile *profile) {
-    return (profile->evidence & PA_HAS_STACKS) || profile->totals.arcs.count > 0 ||
-           profile->functions.count <= 1;
-}
-
 static const pa_view_kind *fitting_view(const pa_profile *profile) {
     for (size_t i = 0; i < PA_COUNT_OF(views); i++)
-        if (can_give(profile, views[i]) && (views[i] != &pa_view_tree || has_call_graph(profile)))
+        if (can_give(profile, views[i]) &&
+            (views[i] != &pa_view_tree || pa_profile_has_call_graph(profile)))
             return views[i];
     return &pa_view_flat;
 }

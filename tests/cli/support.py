@@ -1,6 +1,7 @@
 """Paths, and checks that hold for every profile."""
 
 import os
+from collections import Counter
 from pathlib import Path
 
 from pytest import approx
@@ -38,3 +39,19 @@ def assert_tree_adds_up(tree):
         unshared[-1] -= cost
         unshared.append(0 if row["kind"] == "rest" else cost - (row["self"] or 0))
     assert unshared[0] == approx(0, abs=slack)
+
+
+def select_stacks(stacks, option, names):
+    """What a filter means, on a Counter of weights by stack."""
+    kept = Counter()
+    for stack, weight in stacks.items():
+        matches = [name in names for name in stack]
+        if option == "hide":
+            stack = tuple(name for name in stack if name not in names)
+        elif option == "root":
+            stack = stack[matches.index(True):] if any(matches) else ()
+        elif any(matches) != (option == "focus"):
+            stack = ()
+        if stack:
+            kept[stack] += weight
+    return kept

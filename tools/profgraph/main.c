@@ -89,9 +89,9 @@ static const char purpose[] =
 static const char examples[] =
     "  profgraph stats.prof                    the call tree\n"
     "  profgraph stats.prof --mine .           only your code\n"
-    "  profgraph stats.prof --invert           the costliest functions, and who calls them\n"
+    "  profgraph stats.prof --invert           the costliest functions and callers\n"
     "  profgraph stats.prof --peek load_user   one function's callers and callees\n"
-    "  profgraph runs/ --view flat -o all.csv  a folder of dumps, merged into one table\n";
+    "  profgraph runs/ --view flat -o all.csv  a folder of dumps as one table\n";
 
 static const pa_warning *table_warning(const void *table, size_t index) {
     return pa_table_warning(table, index);
