@@ -24,7 +24,7 @@ static void time_edges(pa_totals *totals) {
 
 static bool keep_lines(pa_profile *profile) {
     for (uint32_t id = 0; id < profile->functions.count; id++) {
-        pa_source_line line = {id, profile->functions.items[id].line, NULL};
+        pa_source_line line = {.function = id, .line = profile->functions.items[id].line};
         uint32_t row = pa_line_costs_row(&profile->lines, line, 1);
         if (row == PA_NONE)
             return false;

@@ -18,12 +18,27 @@ static bool start(rebuilding *r, pa_stacks *stacks) {
     return ok;
 }
 
-static bool finish(rebuilding *r, bool ok) {
-    free(r->node);
+/* Gives the map of nodes, or NULL after a failure. */
+static uint32_t *finish_with_map(rebuilding *r, bool ok) {
+    for (size_t id = 0; ok && id < r->old->nodes.count; id++)
+        ok = r->node[id] != PA_NONE;
     pa_stacks_free(ok ? r->old : &r->fresh);
-    if (ok)
-        *r->old = r->fresh;
+    if (!ok) {
+        free(r->node);
+        return NULL;
+    }
+    *r->old = r->fresh;
+    return r->node;
+}
+
+static bool discard_map(uint32_t *map) {
+    bool ok = map != NULL;
+    free(map);
     return ok;
+}
+
+static bool finish(rebuilding *r, bool ok) {
+    return discard_map(finish_with_map(r, ok));
 }
 
 static void copy_nodes(rebuilding *r) {
@@ -46,7 +61,7 @@ static bool keep_all_samples(rebuilding *r) {
     return true;
 }
 
-bool pa_filter_stacks(pa_stacks *stacks, pa_filter filter, const bool *matched) {
+uint32_t *pa_filter_stack_nodes(pa_stacks *stacks, pa_filter filter, const bool *matched) {
     rebuilding r;
     bool *seen = calloc(stacks->nodes.count + 1, sizeof *seen); /* at or beneath a match */
     bool ok = start(&r, stacks) && seen;
@@ -63,6 +78,25 @@ bool pa_filter_stacks(pa_stacks *stacks, pa_filter filter, const bool *matched) 
         if (filter == (seen[id] ? PA_FILTER_IGNORE : PA_FILTER_FOCUS))
             r.node[id] = PA_STACK_BASE;
     free(seen);
+    return finish_with_map(&r, ok && keep_all_samples(&r));
+}
+
+bool pa_filter_stacks(pa_stacks *stacks, pa_filter filter, const bool *matched) {
+    return discard_map(pa_filter_stack_nodes(stacks, filter, matched));
+}
+
+bool pa_fold_stacks(pa_stacks *stacks, const bool *folded) {
+    rebuilding r;
+    bool ok = start(&r, stacks);
+    for (uint32_t id = 1; ok && id < stacks->nodes.count; id++) {
+        pa_stack_node node = stacks->nodes.items[id];
+        r.node[id] = folded[stacks->frames.items[node.frame].function]
+                         ? r.node[node.parent]
+                         : pa_stacks_node(&r.fresh, r.node[node.parent], node.frame);
+    }
+    for (uint32_t id = 1; ok && id < stacks->nodes.count; id++)
+        if (r.node[id] == PA_STACK_BASE)
+            r.node[id] = pa_stacks_node(&r.fresh, PA_STACK_BASE, stacks->nodes.items[id].frame);
     return finish(&r, ok && keep_all_samples(&r));
 }
 
@@ -106,7 +140,7 @@ bool pa_filter_times(pa_stacks *stacks, int64_t from, int64_t to) {
     return finish(&r, ok);
 }
 
-bool pa_collapse_stacks(pa_stacks *stacks) {
+uint32_t *pa_collapse_stack_nodes(pa_stacks *stacks) {
     rebuilding r;
     bool ok = start(&r, stacks);
     for (uint32_t id = 1; ok && id < stacks->nodes.count; id++) {
@@ -118,7 +152,11 @@ bool pa_collapse_stacks(pa_stacks *stacks) {
         r.node[id] = pa_stacks_node(&r.fresh, parent, node.frame);
         ok = r.node[id] != PA_NONE;
     }
-    return finish(&r, ok && keep_all_samples(&r));
+    return finish_with_map(&r, ok && keep_all_samples(&r));
+}
+
+bool pa_collapse_stacks(pa_stacks *stacks) {
+    return discard_map(pa_collapse_stack_nodes(stacks));
 }
 
 /* `root_of` says, by old node, for which root its place in `node` was worked out. */

@@ -170,7 +170,7 @@ bool pa_flow_init(pa_flow *flow, const pa_totals *totals, uint32_t metric) {
     if (!pa_flow_fit_edges(flow))
         return false;
     balance(flow);
-    double total = pa_totals_sum(totals, metric);
+    double total = pa_ledger_sum(&totals->functions, metric);
     for (uint32_t component = 0; component < flow->components.count; component++)
         place_entry(flow, component, total);
     for (uint32_t function = 0; function < flow->graph.node_count; function++)

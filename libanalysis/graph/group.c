@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
+#include "graph/filter_spans.h"
 #include "graph/filter_stacks.h"
 #include "model/merge.h"
 
@@ -42,6 +43,8 @@ static bool drop_edges_to_self(pa_totals *totals) {
 }
 
 bool pa_collapse_recursion(pa_profile *profile) {
+    if (profile->evidence & PA_HAS_SPANS)
+        return pa_collapse_spans(&profile->spans);
     return profile->evidence & PA_HAS_STACKS ? pa_collapse_stacks(&profile->stacks)
                                              : drop_edges_to_self(&profile->totals);
 }
@@ -101,24 +104,35 @@ static uint32_t add_group(pa_profile *profile, const char *name, const char *id)
     return function;
 }
 
-static bool group_tracks(pa_profile *profile, bool by_process, pa_error *err) {
-    if (!(profile->evidence & PA_HAS_STACKS) || profile->tracks.count == 0)
+/* An input that does not state its rank stands for one. */
+static uint32_t add_rank_group(pa_profile *profile, pa_track track) {
+    if (!track.rank)
+        return add_group(profile, profile->origins.items[track.origin].path, NULL);
+    pa_buffer label = {0};
+    uint32_t function = pa_buffer_printf(&label, "rank %s", track.rank)
+                            ? add_group(profile, label.items, NULL)
+                            : PA_NONE;
+    pa_array_free(&label);
+    return function;
+}
+
+static bool group_tracks(pa_profile *profile, const char *kind, pa_error *err) {
+    if (!(profile->evidence & PA_HAS_CALL_PATHS) || profile->tracks.count == 0)
         return pa_fail(err, PA_ERR_EVIDENCE,
-                       "cannot group by %s, which this profile does not record",
-                       by_process ? "process" : "thread");
-    uint32_t *function_of = calloc(profile->tracks.count, sizeof *function_of);
-    if (!function_of)
-        return false;
+                       "cannot group by %s, which this profile does not record", kind);
+    profile->grouped_by_rank = strcmp(kind, "rank") == 0;
+    profile->group_of_track.count = 0;
     for (size_t id = 0; id < profile->tracks.count; id++) {
         pa_track track = profile->tracks.items[id];
-        function_of[id] = by_process ? add_group(profile, track.process_name, track.process_id)
-                                     : add_group(profile, track.thread_name, track.thread_id);
+        uint32_t group = profile->grouped_by_rank ? add_rank_group(profile, track)
+                         : strcmp(kind, "process") == 0
+                             ? add_group(profile, track.process_name, track.process_id)
+                             : add_group(profile, track.thread_name, track.thread_id);
+        if (group == PA_NONE || !pa_array_push(&profile->group_of_track, group))
+            return false;
     }
-    bool ok =
-        pa_root_stacks_by_track(&profile->stacks, function_of, add_group(profile, NULL, NULL));
-    profile->grouped_by_track = true;
-    free(function_of);
-    return ok;
+    return pa_root_stacks_by_track(&profile->stacks, profile->group_of_track.items,
+                                   add_group(profile, NULL, NULL));
 }
 
 static bool has_objects(const pa_profile *profile) {
@@ -129,18 +143,19 @@ static bool has_objects(const pa_profile *profile) {
 }
 
 bool pa_check_grouping(const char *name, pa_error *err) {
-    static const char *const names[] = {"object", "file", "thread", "process"};
+    static const char *const names[] = {"object", "file", "thread", "process", "rank"};
     for (size_t i = 0; i < PA_COUNT_OF(names); i++)
         if (strcmp(names[i], name) == 0)
             return true;
-    return pa_fail(err, PA_ERR_USAGE, "expected object, file, thread or process, found '%s'", name);
+    return pa_fail(err, PA_ERR_USAGE, "expected object, file, thread, process or rank, found '%s'",
+                   name);
 }
 
 bool pa_group_profile(pa_profile **profile, const char *name, pa_error *err) {
     if (strcmp(name, "file") == 0)
         return group_functions(profile, to_file);
     if (strcmp(name, "object") != 0)
-        return group_tracks(*profile, strcmp(name, "process") == 0, err);
+        return group_tracks(*profile, name, err);
     return has_objects(*profile)
                ? group_functions(profile, to_object)
                : pa_fail(err, PA_ERR_EVIDENCE,

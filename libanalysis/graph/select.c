@@ -1,10 +1,12 @@
 /* Applying a selection: the filters in their order, each by the method that the evidence allows. */
 #include "base/number.h"
 #include "graph/filter_stacks.h"
+#include "graph/filter_time.h"
 #include "graph/filter_totals.h"
 #include "graph/group.h"
 #include "graph/match.h"
 #include "graph/paths.h"
+#include "model/derive.h"
 
 typedef struct selector {
     pa_profile *profile;
@@ -52,11 +54,12 @@ static void recount(pa_profile *profile) {
 static bool filter_threads(selector *s) {
     if (!last_rule(s->selection, PA_FILTER_THREAD))
         return true;
-    if (!(s->profile->evidence & PA_HAS_STACKS) || s->profile->tracks.count == 0)
+    if (!(s->profile->evidence & PA_HAS_CALL_PATHS) || s->profile->tracks.count == 0)
         return lacks(s, "thread", "threads");
     const bool *wanted = find_matches(s, PA_FILTER_THREAD, s->profile->tracks.count);
     if (!wanted || !pa_filter_tracks(&s->profile->stacks, wanted))
         return false;
+    pa_filter_span_tracks(&s->profile->spans, wanted);
     recount(s->profile);
     return true;
 }
@@ -74,11 +77,32 @@ static bool filter_time(selector *s) {
         return true;
     if (!(profile->evidence & PA_HAS_TIMES))
         return lacks(s, "time", "the time of each sample");
-    if (!pa_filter_times(&profile->stacks, time_after(profile->start, rule->from_seconds),
-                         time_after(profile->start, rule->to_seconds)))
+    pa_window window = {time_after(profile->start, rule->from_seconds),
+                        time_after(profile->start, rule->to_seconds)};
+    if (!pa_keep_window(profile, window))
         return false;
     recount(profile);
     return true;
+}
+
+static bool filter_within(selector *s) {
+    if (!last_rule(s->selection, PA_FILTER_WITHIN))
+        return true;
+    if (!(s->profile->evidence & PA_HAS_SPANS))
+        return lacks(s, "within", "timed blocks or spans");
+    const bool *matched = find_matches(s, PA_FILTER_WITHIN, s->profile->functions.count);
+    if (!matched || !pa_keep_within(s->profile, matched))
+        return false;
+    recount(s->profile);
+    return true;
+}
+
+/* With no call graph, a filter keeps or drops the lines of the functions that it finds. */
+static void filter_lines(pa_line_costs *costs, pa_filter filter, const bool *matched) {
+    bool keeps_matches = filter == PA_FILTER_FOCUS || filter == PA_FILTER_ROOT;
+    for (size_t row = 0; row < costs->lines.count; row++)
+        if (matched[costs->lines.items[row].function] != keeps_matches)
+            costs->ledger.flags.items[row] = 0;
 }
 
 /* Stored line costs belong to no stack, so each follows its function's self cost. */
@@ -111,11 +135,21 @@ static bool filter_totals(pa_profile *profile, pa_filter filter, const bool *mat
     return ok;
 }
 
+static bool filter_evidence(pa_profile *profile, pa_filter filter, const bool *matched) {
+    if (profile->evidence & PA_HAS_TOTALS)
+        return filter_totals(profile, filter, matched);
+    filter_lines(&profile->lines, filter, matched);
+    return profile->evidence & PA_HAS_SPANS ? pa_filter_spans(&profile->spans, filter, matched)
+                                            : pa_filter_stacks(&profile->stacks, filter, matched);
+}
+
 static bool filter_functions(selector *s, pa_filter filter, const char *name) {
     pa_profile *profile = s->profile;
     if (!last_rule(s->selection, filter))
         return true;
-    if (!pa_profile_has_call_graph(profile))
+    bool only_lines =
+        (profile->evidence & (PA_HAS_LINES | PA_HAS_TOTALS | PA_HAS_CALL_PATHS)) == PA_HAS_LINES;
+    if (!only_lines && !pa_profile_has_call_graph(profile))
         return lacks(s, name, "a call graph");
     bool *matched = find_matches(s, filter, profile->functions.count);
     if (!matched)
@@ -125,8 +159,7 @@ static bool filter_functions(selector *s, pa_filter filter, const char *name) {
             matched[id] = !matched[id];
         filter = PA_FILTER_HIDE;
     }
-    if (profile->evidence & PA_HAS_STACKS ? !pa_filter_stacks(&profile->stacks, filter, matched)
-                                          : !filter_totals(profile, filter, matched))
+    if (!filter_evidence(profile, filter, matched))
         return false;
     recount(profile);
     return true;
@@ -154,7 +187,7 @@ pa_profile *pa_select(const pa_profile *profile, const pa_selection *selection, 
     if (!selection || selection->rules.count == 0)
         return pa_profile_retain(profile);
     selector s = {pa_rewrite_paths(profile, selection), selection, {0}, err};
-    bool ok = s.profile && filter_threads(&s) && filter_time(&s) &&
+    bool ok = s.profile && filter_threads(&s) && filter_time(&s) && filter_within(&s) &&
               filter_functions(&s, PA_FILTER_ROOT, "root") &&
               filter_functions(&s, PA_FILTER_FOCUS, "focus") &&
               filter_functions(&s, PA_FILTER_IGNORE, "ignore") &&

@@ -49,6 +49,7 @@ static bool parse_rule(pa_rule *rule, char *argument, pa_error *err) {
     case PA_FILTER_COLLAPSE_RECURSION:
         return true;
     case PA_FILTER_THREAD:
+    case PA_FILTER_WITHIN:
     case PA_FILTER_ROOT:
     case PA_FILTER_FOCUS:
     case PA_FILTER_IGNORE:

@@ -55,7 +55,8 @@ bool pa_tree_add_unplaced(pa_branches *children, double cost);
 /* These borrow their argument, and give NULL on failure. */
 pa_tree_source *pa_tree_of_callees(const pa_flow *flow);
 pa_tree_source *pa_tree_of_callers(const pa_flow *flow);
-pa_tree_source *pa_tree_of_stacks(const pa_profile *profile, uint32_t metric, bool inverted);
+pa_tree_source *pa_tree_of_stacks(const pa_stacks *stacks, size_t function_count, uint32_t metric,
+                                  bool inverted);
 
 typedef struct pa_pruning {
     size_t row_limit;

@@ -2,8 +2,7 @@
  *
  * Several nodes of the prefix tree can make one row: the lines of one function, or, bottom-up, all
  * the stacks that end alike. A branch's `place` and `position` are the range of its members. */
-#include <math.h>
-
+#include "base/number.h"
 #include "graph/tree.h"
 #include "model/tally.h"
 
@@ -14,6 +13,7 @@ enum {
 
 typedef struct member {
     double weight;
+    double calls;
     uint32_t node;
 } member;
 
@@ -34,7 +34,8 @@ typedef struct stack_source {
 static bool find_below(stack_source *source, uint32_t node) {
     const pa_stack_tree *tree = &source->tree;
     for (uint32_t child = tree->first_child[node]; child; child = tree->next_sibling[child])
-        if (!pa_array_push(&source->found, (member){tree->cumulative[child], child}))
+        if (!pa_array_push(&source->found, (member){tree->cumulative[child],
+                                                    tree->calls ? tree->calls[child] : 0, child}))
             return false;
     return true;
 }
@@ -48,8 +49,9 @@ static bool find_leaves(stack_source *source) {
     const pa_stacks *stacks = source->stacks;
     for (uint32_t sample = 0; sample < stacks->samples.count; sample++) {
         member leaf = {pa_stacks_weight(stacks, sample, source->metric),
+                       pa_weight_at(&stacks->calls, sample, source->metric),
                        stacks->samples.items[sample].node};
-        if (leaf.weight != 0 && !pa_array_push(&source->found, leaf))
+        if ((leaf.weight != 0 || leaf.calls != 0) && !pa_array_push(&source->found, leaf))
             return false;
     }
     return true;
@@ -84,6 +86,8 @@ static bool add_branches(stack_source *source, bool is_top, pa_branches *childre
         }
         pa_branch *branch = &children->items[source->child_of[function] - 1];
         branch->figures.cost.cumulative += each.weight;
+        if (each.calls > 0)
+            branch->figures.calls.all = pa_positive_part(branch->figures.calls.all) + each.calls;
         branch->weight += fabs(each.weight);
         if (!source->inverted)
             branch->figures.cost.self += source->self[each.node];
@@ -144,15 +148,14 @@ static bool weigh_nodes(stack_source *source) {
     return pa_stack_tree_init(&source->tree, stacks, source->metric, &source->arena);
 }
 
-pa_tree_source *pa_tree_of_stacks(const pa_profile *profile, uint32_t metric, bool inverted) {
+pa_tree_source *pa_tree_of_stacks(const pa_stacks *stacks, size_t function_count, uint32_t metric,
+                                  bool inverted) {
     stack_source *source = malloc(sizeof *source);
     if (!source)
         return NULL;
-    *source = (stack_source){.base = {expand, close_source},
-                             .stacks = &profile->stacks,
-                             .metric = metric,
-                             .inverted = inverted};
-    source->child_of = pa_arena_array(&source->arena, uint32_t, profile->functions.count);
+    *source = (stack_source){
+        .base = {expand, close_source}, .stacks = stacks, .metric = metric, .inverted = inverted};
+    source->child_of = pa_arena_array(&source->arena, uint32_t, function_count);
     if (source->child_of && (inverted || weigh_nodes(source)))
         return &source->base;
     close_source(&source->base);

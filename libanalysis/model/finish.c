@@ -1,6 +1,7 @@
 #include "model/finish.h"
 
 #include "base/number.h"
+#include "model/derive.h"
 
 static const pa_concern contradiction = {"inconsistent", true};
 static const pa_concern missing_entry = {"missing-entry", true};
@@ -78,28 +79,56 @@ static bool name_empty_stacks(pa_profile *profile) {
     return true;
 }
 
-static void find_lines_and_times(pa_profile *profile) {
+static bool attach_events(pa_profile *profile) {
+    if (profile->spans.events.count == 0)
+        return true;
+    uint32_t unlinked = pa_profile_import_function(profile, (pa_function){.name = "[unlinked]"});
+    return pa_spans_attach_events(&profile->spans, unlinked);
+}
+
+static void note_time(pa_profile *profile, int64_t time) {
+    profile->evidence |= PA_HAS_TIMES;
+    if (profile->start != PA_NO_TIME && time >= profile->start)
+        return;
+    if (profile->start != PA_NO_TIME && profile->wall_start != PA_NO_TIME)
+        profile->wall_start =
+            (int64_t)((uint64_t)profile->wall_start + (uint64_t)time - (uint64_t)profile->start);
+    profile->start = time;
+}
+
+static void find_evidence(pa_profile *profile) {
     const pa_stacks *stacks = &profile->stacks;
+    const pa_spans *spans = &profile->spans;
     bool has_lines = profile->lines.lines.count > 0;
     for (size_t id = 0; !has_lines && id < stacks->frames.count; id++)
         has_lines = stacks->frames.items[id].line != 0;
-    profile->evidence |=
-        (has_lines ? PA_HAS_LINES : 0U) | (stacks->moments.count ? PA_HAS_TIMES : 0U);
+    profile->evidence |= (has_lines ? PA_HAS_LINES : 0U) |
+                         (spans->ticks.count ? PA_HAS_TICKS : 0U) |
+                         (profile->series.count ? PA_HAS_SERIES : 0U);
     for (size_t id = 0; id < stacks->moments.count; id++)
-        if (profile->start == PA_NO_TIME || stacks->moments.items[id].time < profile->start)
-            profile->start = stacks->moments.items[id].time;
+        note_time(profile, stacks->moments.items[id].time);
+    for (size_t id = 0; id < spans->pieces.count; id++)
+        note_time(profile, spans->pieces.items[id].start);
+    for (size_t id = 0; id < spans->events.count; id++) {
+        note_time(profile, spans->events.items[id].start);
+        profile->evidence |= spans->events.items[id].kind != PA_EVENT_LEAK ? PA_HAS_DEVICES : 0U;
+    }
+    for (size_t id = 0; id < profile->series.count; id++)
+        if (profile->series.items[id].points.count)
+            note_time(profile, profile->series.items[id].points.items[0].time);
 }
 
 bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
     bool has_totals = profile->evidence & PA_HAS_TOTALS;
     if ((has_totals && !pa_profile_fit_totals(profile)) || !name_empty_stacks(profile) ||
+        !attach_events(profile) ||
         !pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0))
         return false;
-    find_lines_and_times(profile);
+    find_evidence(profile);
     if (!(profile->evidence & PA_HAS_CALLS))
         pa_totals_forget_calls(&profile->totals);
     else if (profile->calls == 0)
-        profile->calls = count_calls(&profile->totals);
+        profile->calls = count_calls(&profile->totals) + (double)profile->spans.instances.count;
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
         pa_metric *metric = &profile->metrics.items[id].about;
         if (isnan(metric->total))

@@ -4,10 +4,12 @@ static uint32_t find_or_add(pa_line_costs *costs, pa_source_line line) {
     uint32_t hash = pa_hash_pair(line.function, line.line);
     pa_probe probe = pa_index_probe(&costs->index, hash);
     for (uint32_t row; (row = pa_probe_next(&probe)) != PA_NONE;) {
-        const pa_source_line *known = &costs->lines.items[row];
+        pa_source_line *known = &costs->lines.items[row];
         if (known->function == line.function && known->line == line.line &&
-            known->file == line.file)
+            known->file == line.file) {
+            known->text = known->text ? known->text : line.text;
             return row;
+        }
     }
     uint32_t row = (uint32_t)costs->lines.count;
     return pa_array_push(&costs->lines, line) && pa_index_add(&costs->index, hash, row) ? row

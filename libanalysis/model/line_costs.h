@@ -7,6 +7,7 @@
 typedef struct pa_source_line {
     uint32_t function, line;
     const char *file; /* interned; NULL for the function's own, as for all but inlined code */
+    const char *text; /* interned; NULL where the profile does not quote it */
 } pa_source_line;
 
 /* In the ledger, self is the cost charged to the line, cumulative adds that of the calls made from

@@ -3,8 +3,6 @@
 #include <math.h>
 
 #include "base/buffer.h"
-#include "base/number.h"
-#include "model/tally.h"
 
 pa_profile *pa_profile_new(void) {
     pa_profile *profile = calloc(1, sizeof *profile);
@@ -34,7 +32,12 @@ void pa_profile_free(pa_profile *profile) {
     pa_warnings_free(&profile->warnings);
     pa_totals_free(&profile->totals);
     pa_stacks_free(&profile->stacks);
+    pa_spans_free(&profile->spans);
     pa_line_costs_free(&profile->lines);
+    for (size_t i = 0; i < profile->series.count; i++)
+        pa_array_free(&profile->series.items[i].points);
+    pa_array_free(&profile->series);
+    pa_array_free(&profile->group_of_track);
     free(profile);
 }
 
@@ -63,7 +66,7 @@ uint32_t pa_profile_function(pa_profile *profile, pa_function function) {
     return added ? function.id : PA_NONE;
 }
 
-static bool import_string(pa_profile *profile, const char **text) {
+bool pa_profile_import_string(pa_profile *profile, const char **text) {
     if (!*text)
         return true;
     *text = pa_profile_string(profile, pa_slice_of(*text));
@@ -71,23 +74,25 @@ static bool import_string(pa_profile *profile, const char **text) {
 }
 
 uint32_t pa_profile_import_function(pa_profile *profile, pa_function function) {
-    bool ok = import_string(profile, &function.name) && import_string(profile, &function.file) &&
-              import_string(profile, &function.object) && import_string(profile, &function.symbol);
+    bool ok = pa_profile_import_string(profile, &function.name) &&
+              pa_profile_import_string(profile, &function.file) &&
+              pa_profile_import_string(profile, &function.object) &&
+              pa_profile_import_string(profile, &function.symbol);
     return ok ? pa_profile_function(profile, function) : PA_NONE;
 }
 
 static bool same_track(const pa_track *a, const pa_track *b) {
     return a->process_id == b->process_id && a->process_name == b->process_name &&
-           a->thread_id == b->thread_id && a->thread_name == b->thread_name &&
-           a->origin == b->origin;
+           a->thread_id == b->thread_id && a->thread_name == b->thread_name && a->rank == b->rank &&
+           a->device == b->device && a->origin == b->origin;
 }
 
 uint32_t pa_profile_track(pa_profile *profile, pa_track track) {
-    const char **strings[] = {&track.process_id, &track.process_name, &track.thread_id,
-                              &track.thread_name};
+    const char **strings[] = {&track.process_id,  &track.process_name, &track.thread_id,
+                              &track.thread_name, &track.rank,         &track.device};
     uint64_t hash = track.origin;
     for (size_t i = 0; i < PA_COUNT_OF(strings); i++) {
-        if (!import_string(profile, strings[i]))
+        if (!pa_profile_import_string(profile, strings[i]))
             return PA_NONE;
         hash = pa_hash_mix(hash, (uintptr_t)*strings[i]);
     }
@@ -122,7 +127,7 @@ static const char *unused_metric_name(pa_profile *profile, const char *name) {
 
 uint32_t pa_profile_add_metric(pa_profile *profile, const char *name, const char *unit,
                                pa_clock clock) {
-    if (!import_string(profile, &name) || !import_string(profile, &unit))
+    if (!pa_profile_import_string(profile, &name) || !pa_profile_import_string(profile, &unit))
         return PA_NONE;
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
         const pa_metric_entry *known = &profile->metrics.items[id];
@@ -152,46 +157,13 @@ uint32_t pa_profile_choose_metric(const pa_profile *profile, const char *name, p
 }
 
 bool pa_profile_add_origin(pa_profile *profile, pa_origin origin) {
-    return import_string(profile, &origin.path) && import_string(profile, &origin.producer) &&
+    return pa_profile_import_string(profile, &origin.path) &&
+           pa_profile_import_string(profile, &origin.producer) &&
            pa_array_push(&profile->origins, origin);
 }
 
 bool pa_profile_fit_totals(pa_profile *profile) {
     return pa_totals_fit(&profile->totals, profile->metrics.count, profile->functions.count);
-}
-
-bool pa_profile_drop_to_totals(pa_profile *profile) {
-    if (!(profile->evidence & PA_HAS_STACKS))
-        return true;
-    bool ok = pa_profile_fit_totals(profile);
-    for (uint32_t metric = 0; ok && metric < profile->metrics.count; metric++) {
-        pa_tally tally = {metric, metric, &profile->totals, true,
-                          profile->evidence & PA_HAS_LINES ? &profile->lines : NULL};
-        ok = pa_tally_stacks(&profile->stacks, &tally);
-    }
-    pa_stacks_free(&profile->stacks);
-    profile->evidence &= ~(uint32_t)(PA_HAS_STACKS | PA_HAS_TIMES);
-    profile->evidence |= PA_HAS_TOTALS | PA_HAS_EDGES;
-    profile->grouped_by_track = false;
-    return ok && pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0);
-}
-
-bool pa_profile_has_call_graph(const pa_profile *profile) {
-    if (!(profile->evidence & PA_HAS_EDGES))
-        return profile->evidence & PA_HAS_STACKS;
-    const pa_totals *totals = &profile->totals;
-    for (uint32_t id = 0; totals->arcs.count == 0 && id < totals->functions.flags.count; id++) {
-        pa_figures own = pa_ledger_row(&totals->functions, profile->default_metric, id);
-        if (!(own.flags & PA_ESTIMATED) && own.cost.cumulative > own.cost.self * (1 + PA_ROUNDING))
-            return false;
-    }
-    return true;
-}
-
-double pa_profile_sum(const pa_profile *profile, uint32_t metric) {
-    if (profile->evidence & PA_HAS_STACKS)
-        return pa_stacks_sum(&profile->stacks, metric);
-    return profile->evidence & PA_HAS_TOTALS ? pa_totals_sum(&profile->totals, metric) : 0;
 }
 
 const pa_metric *pa_profile_metric(const pa_profile *profile, size_t index) {

@@ -7,7 +7,8 @@
 #include "analysis/profile.h"
 #include "base/pool.h"
 #include "model/line_costs.h"
-#include "model/stacks.h"
+#include "model/series.h"
+#include "model/spans.h"
 #include "model/warnings.h"
 
 /* What a profile holds. A view or filter that needs something else must say so, not invent it. */
@@ -15,11 +16,24 @@ enum {
     PA_HAS_TOTALS = 1 << 0,
     PA_HAS_EDGES = 1 << 1, /* the totals come with a call graph, though it may be empty */
     PA_HAS_CALLS = 1 << 2,
-    PA_HAS_STACKS = 1 << 3, /* never together with totals, which views derive from them */
-    /* pa_profile_finish sets these two from what it finds. */
-    PA_HAS_TIMES = 1 << 4,
-    PA_HAS_LINES = 1 << 5, /* as line costs, or in the frames of stacks */
+    /* A profile has at most one of totals, stacks and spans. Views derive the less detailed. */
+    PA_HAS_STACKS = 1 << 3,
+    PA_HAS_SPANS = 1 << 4,
+    PA_HAS_ALLOCATIONS = 1 << 5, /* were recorded with the spans, even if none leaked */
+    /* pa_profile_finish sets the rest from what it finds. */
+    PA_HAS_TIMES = 1 << 6,
+    PA_HAS_LINES = 1 << 7, /* as line costs, or in the frames of stacks */
+    PA_HAS_TICKS = 1 << 8,
+    PA_HAS_DEVICES = 1 << 9,
+    PA_HAS_SERIES = 1 << 10,
+
+    PA_HAS_CALL_PATHS = PA_HAS_STACKS | PA_HAS_SPANS,
 };
+
+/* Spans count in the first of these metrics, with PA_CLOCK_WALL, and device events in the second.
+ */
+#define PA_SPAN_METRIC "time"
+#define PA_DEVICE_METRIC "device_time"
 
 #define PA_NO_TIME INT64_MIN
 
@@ -27,7 +41,9 @@ enum {
 typedef struct pa_track {
     const char *process_id, *process_name;
     const char *thread_id, *thread_name;
-    uint32_t origin; /* the input that it came from; 0 for a reader */
+    const char *rank;   /* in a distributed job */
+    const char *device; /* such as "0", on the tracks of a device */
+    uint32_t origin;    /* the input that it came from; 0 for a reader */
 } pa_track;
 
 typedef struct pa_metric_entry {
@@ -51,12 +67,18 @@ struct pa_profile {
     /* In nanoseconds, or PA_NO_TIME. The start is on the samples' clock, and by default is the time
      * of the earliest. The wall clock's reading at the start is counted from 1970. */
     int64_t start, wall_start;
-    bool grouped_by_track; /* each stack's outermost frame stands for its thread or process */
+
+    /* Empty unless selection grouped the tracks: the function that stands for each one's group. It
+     * is the outermost frame of stacks, and views put it above spans. */
+    pa_ids group_of_track;
+    bool grouped_by_rank;
 
     uint32_t evidence; /* PA_HAS_... */
     pa_totals totals;
     pa_stacks stacks;
+    pa_spans spans;
     pa_line_costs lines;
+    PA_ARRAY(pa_series) series;
 };
 
 /* NULL on failure. */
@@ -68,6 +90,9 @@ pa_profile *pa_profile_retain(const pa_profile *profile);
 static inline const char *pa_profile_string(pa_profile *profile, pa_slice text) {
     return pa_pool_intern(&profile->strings, text);
 }
+
+/* Points `*text`, unless it is NULL, at the profile's own copy. */
+bool pa_profile_import_string(pa_profile *profile, const char **text);
 
 /* The id of the function with these fields, added if new, or PA_NONE on failure. Its strings must
  * come from pa_profile_string. */
@@ -92,14 +117,5 @@ bool pa_profile_add_origin(pa_profile *profile, pa_origin origin);
 
 /* Sizes the totals to the dictionaries. */
 bool pa_profile_fit_totals(pa_profile *profile);
-
-/* Replaces the stacks by the totals, edges and line costs that follow from them. */
-bool pa_profile_drop_to_totals(pa_profile *profile);
-
-/* Whether the profile says who called whom. A dump made with subcalls=False could, but does not. */
-bool pa_profile_has_call_graph(const pa_profile *profile);
-
-/* The cost that the evidence holds. */
-double pa_profile_sum(const pa_profile *profile, uint32_t metric);
 
 #endif

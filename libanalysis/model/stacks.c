@@ -54,12 +54,20 @@ uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *
     return index_last(pushed, &stacks->sample_index, hash, stacks->samples.count);
 }
 
-bool pa_stacks_add_weight(pa_stacks *stacks, uint32_t sample, uint32_t metric, double weight) {
-    if (sample == PA_NONE || !pa_array_extend_to(&stacks->weights, (size_t)metric + 1) ||
-        !pa_array_extend_to(&stacks->weights.items[metric], (size_t)sample + 1))
+static bool add_to(pa_weight_columns *columns, uint32_t sample, uint32_t metric, double amount) {
+    if (sample == PA_NONE || !pa_array_extend_to(columns, (size_t)metric + 1) ||
+        !pa_array_extend_to(&columns->items[metric], (size_t)sample + 1))
         return false;
-    stacks->weights.items[metric].items[sample] += weight;
+    columns->items[metric].items[sample] += amount;
     return true;
+}
+
+bool pa_stacks_add_weight(pa_stacks *stacks, uint32_t sample, uint32_t metric, double weight) {
+    return add_to(&stacks->weights, sample, metric, weight);
+}
+
+bool pa_stacks_add_calls(pa_stacks *stacks, uint32_t sample, uint32_t metric, double calls) {
+    return add_to(&stacks->calls, sample, metric, calls);
 }
 
 static uint32_t translate(const uint32_t *map, uint32_t id) {
@@ -82,11 +90,11 @@ bool pa_stacks_copy_sample(pa_stacks *into, uint32_t node, const pa_stacks *from
     return id != PA_NONE;
 }
 
-bool pa_stacks_add_all(pa_stacks *into, const pa_stacks *from, const pa_id_maps *maps) {
-    uint32_t *frames = calloc(from->frames.count + from->nodes.count + 1, sizeof *frames);
-    if (!frames)
-        return false;
-    uint32_t *nodes = frames + from->frames.count;
+uint32_t *pa_stacks_add_nodes(pa_stacks *into, const pa_stacks *from, const pa_id_maps *maps) {
+    uint32_t *nodes = calloc(from->nodes.count + from->frames.count + 1, sizeof *nodes);
+    if (!nodes)
+        return NULL;
+    uint32_t *frames = nodes + from->nodes.count;
     for (size_t id = 0; id < from->frames.count; id++) {
         pa_frame frame = from->frames.items[id];
         frames[id] = pa_stacks_frame(into, translate(maps->functions, frame.function), frame.line);
@@ -94,11 +102,20 @@ bool pa_stacks_add_all(pa_stacks *into, const pa_stacks *from, const pa_id_maps 
     for (size_t id = 1; id < from->nodes.count; id++) {
         pa_stack_node node = from->nodes.items[id];
         nodes[id] = pa_stacks_node(into, nodes[node.parent], frames[node.frame]);
+        if (nodes[id] == PA_NONE) {
+            free(nodes);
+            return NULL;
+        }
     }
-    bool ok = true;
+    return nodes;
+}
+
+bool pa_stacks_add_all(pa_stacks *into, const pa_stacks *from, const pa_id_maps *maps) {
+    uint32_t *nodes = pa_stacks_add_nodes(into, from, maps);
+    bool ok = nodes != NULL;
     for (uint32_t id = 0; ok && id < from->samples.count; id++)
         ok = pa_stacks_copy_sample(into, nodes[from->samples.items[id].node], from, id, maps, 1);
-    free(frames);
+    free(nodes);
     return ok;
 }
 
@@ -109,10 +126,19 @@ double pa_stacks_sum(const pa_stacks *stacks, uint32_t metric) {
     return sum;
 }
 
+static void free_columns(pa_weight_columns *columns) {
+    for (size_t metric = 0; metric < columns->count; metric++)
+        pa_array_free(&columns->items[metric]);
+    pa_array_free(columns);
+}
+
+void pa_stacks_forget_calls(pa_stacks *stacks) {
+    free_columns(&stacks->calls);
+}
+
 void pa_stacks_free(pa_stacks *stacks) {
-    for (size_t metric = 0; metric < stacks->weights.count; metric++)
-        pa_array_free(&stacks->weights.items[metric]);
-    pa_array_free(&stacks->weights);
+    free_columns(&stacks->weights);
+    free_columns(&stacks->calls);
     pa_array_free(&stacks->frames);
     pa_array_free(&stacks->nodes);
     pa_array_free(&stacks->samples);

@@ -30,12 +30,16 @@ typedef struct pa_moment {
 
 typedef PA_ARRAY(double) pa_weights;
 
+/* By metric, then by sample. What a column lacks is 0. */
+typedef PA_ARRAY(pa_weights) pa_weight_columns;
+
 typedef struct pa_stacks {
     PA_ARRAY(pa_frame) frames;
     PA_ARRAY(pa_stack_node) nodes;
     PA_ARRAY(pa_sample) samples;
-    PA_ARRAY(pa_moment) moments;  /* by sample, or empty */
-    PA_ARRAY(pa_weights) weights; /* by metric, then by sample; what a column lacks is 0 */
+    PA_ARRAY(pa_moment) moments; /* by sample, or empty */
+    pa_weight_columns weights;
+    pa_weight_columns calls; /* of the innermost frame; only stacks made from spans have them */
     pa_index frame_index, node_index, sample_index;
 } pa_stacks;
 
@@ -49,10 +53,17 @@ uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *
 
 bool pa_stacks_add_weight(pa_stacks *stacks, uint32_t sample, uint32_t metric, double weight);
 
-static inline double pa_stacks_weight(const pa_stacks *stacks, uint32_t sample, uint32_t metric) {
-    return metric < stacks->weights.count && sample < stacks->weights.items[metric].count
-               ? stacks->weights.items[metric].items[sample]
+bool pa_stacks_add_calls(pa_stacks *stacks, uint32_t sample, uint32_t metric, double calls);
+
+static inline double pa_weight_at(const pa_weight_columns *columns, uint32_t sample,
+                                  uint32_t metric) {
+    return metric < columns->count && sample < columns->items[metric].count
+               ? columns->items[metric].items[sample]
                : 0;
+}
+
+static inline double pa_stacks_weight(const pa_stacks *stacks, uint32_t sample, uint32_t metric) {
+    return pa_weight_at(&stacks->weights, sample, metric);
 }
 
 /* Not for PA_STACK_BASE. */
@@ -66,12 +77,17 @@ typedef struct pa_id_maps {
     int64_t time_shift;
 } pa_id_maps;
 
-/* Adds a sample of `from`, with its weights scaled, at a node of `into`. */
+/* Adds a sample of `from`, with its weights scaled and without its calls, at a node of `into`. */
 bool pa_stacks_copy_sample(pa_stacks *into, uint32_t node, const pa_stacks *from, uint32_t sample,
                            const pa_id_maps *maps, double scale);
+
+/* Adds the frames and nodes of `from`, and gives the new id of each node, which the caller frees.
+ * NULL on failure. */
+uint32_t *pa_stacks_add_nodes(pa_stacks *into, const pa_stacks *from, const pa_id_maps *maps);
 bool pa_stacks_add_all(pa_stacks *into, const pa_stacks *from, const pa_id_maps *maps);
 
 double pa_stacks_sum(const pa_stacks *stacks, uint32_t metric);
+void pa_stacks_forget_calls(pa_stacks *stacks);
 void pa_stacks_free(pa_stacks *stacks);
 
 uint32_t pa_stacks_find_node(pa_stacks *stacks, pa_stack_node wanted);

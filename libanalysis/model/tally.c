@@ -6,6 +6,7 @@ bool pa_stack_tree_init(pa_stack_tree *tree, const pa_stacks *stacks, uint32_t m
                         pa_arena *arena) {
     size_t count = stacks->nodes.count + 1;
     *tree = (pa_stack_tree){pa_arena_array(arena, double, count),
+                            stacks->calls.count ? pa_arena_array(arena, double, count) : NULL,
                             pa_arena_array(arena, uint32_t, count),
                             pa_arena_array(arena, uint32_t, count)};
     if (arena->failed)
@@ -13,8 +14,12 @@ bool pa_stack_tree_init(pa_stack_tree *tree, const pa_stacks *stacks, uint32_t m
     /* Weights of both signs can cancel, so until a node is linked its sibling marks it as used. */
     for (uint32_t sample = 0; sample < stacks->samples.count; sample++) {
         double weight = pa_stacks_weight(stacks, sample, metric);
-        tree->cumulative[stacks->samples.items[sample].node] += weight;
-        tree->next_sibling[stacks->samples.items[sample].node] |= weight != 0;
+        double calls = pa_weight_at(&stacks->calls, sample, metric);
+        uint32_t node = stacks->samples.items[sample].node;
+        tree->cumulative[node] += weight;
+        tree->next_sibling[node] |= weight != 0 || calls != 0;
+        if (tree->calls)
+            tree->calls[node] += calls;
     }
     for (uint32_t node = (uint32_t)stacks->nodes.count; node-- > 1;) {
         if (!tree->next_sibling[node] && !tree->first_child[node])
@@ -56,14 +61,18 @@ static uint32_t row_of(const walk *w, uint32_t node) {
         return frame.function;
     if (w->counted == LINES)
         return pa_line_costs_row(w->tally->lines,
-                                 (pa_source_line){frame.function, frame.line, NULL},
+                                 (pa_source_line){.function = frame.function, .line = frame.line},
                                  (size_t)w->tally->into_metric + 1);
     pa_frame caller = pa_stacks_frame_at(w->stacks, w->stacks->nodes.items[node].parent);
     return pa_totals_edge(w->tally->totals, (pa_arc){caller.function, frame.function});
 }
 
-static void add(walk *w, uint32_t row, pa_cost cost) {
-    pa_ledger_add(w->ledger, w->tally->into_metric, row, (pa_figures){cost, {NAN, NAN}, 0});
+static void add(walk *w, uint32_t row, pa_cost cost, pa_calls calls) {
+    if (w->counted == LINES || !w->tree->calls)
+        calls = (pa_calls){NAN, NAN};
+    if (w->counted != LINES && w->tally->without_calls)
+        calls = (pa_calls){0, 0};
+    pa_ledger_add(w->ledger, w->tally->into_metric, row, (pa_figures){cost, calls, 0});
 }
 
 static bool enter(walk *w, uint32_t node) {
@@ -72,8 +81,10 @@ static bool enter(walk *w, uint32_t node) {
     uint32_t row = row_of(w, node);
     if (row == PA_NONE || !pa_array_extend_to(&w->open, (size_t)row + 1))
         return false;
-    if (w->open.items[row]++ == 0)
-        add(w, row, (pa_cost){0, w->tree->cumulative[node]});
+    double calls = w->tree->calls ? w->tree->calls[node] : 0;
+    bool outermost = w->open.items[row]++ == 0;
+    add(w, row, (pa_cost){0, outermost ? w->tree->cumulative[node] : 0},
+        (pa_calls){calls, outermost ? calls : 0});
     return pa_array_push(&w->path, row);
 }
 
@@ -106,7 +117,7 @@ static bool add_self(walk *w) {
         uint32_t row = row_of(w, node);
         if (row == PA_NONE)
             return false;
-        add(w, row, (pa_cost){weight, 0});
+        add(w, row, (pa_cost){weight, 0}, (pa_calls){0, 0});
     }
     return true;
 }

@@ -1,5 +1,6 @@
 /* Less detailed evidence from stacks. A function, edge or line counts once in a sample, however
- * often it recurs there. Samples are not calls, so calls are unknown. */
+ * often it recurs there. Samples are not calls, so calls are unknown unless the stacks count them.
+ */
 #ifndef PA_MODEL_TALLY_H
 #define PA_MODEL_TALLY_H
 
@@ -11,6 +12,7 @@
  * linked. Links are node ids, and PA_STACK_BASE ends a list. */
 typedef struct pa_stack_tree {
     double *cumulative;
+    double *calls; /* NULL unless the stacks count them */
     uint32_t *first_child, *next_sibling;
 } pa_stack_tree;
 
@@ -24,6 +26,7 @@ typedef struct pa_tally {
     pa_totals *totals; /* must fit the functions and `into_metric`; may be NULL, like `lines` */
     bool with_edges;
     pa_line_costs *lines;
+    bool without_calls; /* they belong to no metric, so several passes add them once */
 } pa_tally;
 
 bool pa_tally_stacks(const pa_stacks *stacks, const pa_tally *tally);

@@ -95,12 +95,13 @@ bool pa_totals_add_all(pa_totals *into, const pa_totals *from, const uint32_t *f
     return true;
 }
 
-double pa_totals_sum(const pa_totals *totals, uint32_t metric) {
-    const pa_cost_column *column = &totals->functions.costs.items[metric];
+double pa_ledger_sum(const pa_ledger *ledger, uint32_t metric) {
     double sum = 0;
-    for (size_t function = 0; function < column->count; function++)
-        if (!isnan(column->items[function].self))
-            sum += column->items[function].self;
+    for (uint32_t row = 0; row < ledger->flags.count; row++) {
+        pa_figures figures = pa_ledger_row(ledger, metric, row);
+        if ((figures.flags & PA_PRESENT) && !isnan(figures.cost.self))
+            sum += figures.cost.self;
+    }
     return sum;
 }
 

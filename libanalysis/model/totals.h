@@ -85,7 +85,7 @@ bool pa_totals_add_all(pa_totals *into, const pa_totals *from, const uint32_t *f
                        const uint32_t *metric_map);
 
 /* The sum of the self costs that are known. */
-double pa_totals_sum(const pa_totals *totals, uint32_t metric);
+double pa_ledger_sum(const pa_ledger *ledger, uint32_t metric);
 
 /* For functions whose cumulative cost is a sum of parts that may overlap: lowers it to what self
  * costs and edges allow. That is exact unless the function shares a cycle with others, where it is

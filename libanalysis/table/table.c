@@ -1,5 +1,6 @@
 #include "table/table.h"
 
+#include <limits.h>
 #include <math.h>
 
 pa_table *pa_table_new(const pa_profile *profile, uint32_t metric, const char *view,
@@ -10,13 +11,19 @@ pa_table *pa_table_new(const pa_profile *profile, uint32_t metric, const char *v
     table->info = (pa_table_info){.view = view,
                                   .profile = pa_profile_retain(profile),
                                   .metric = pa_profile_metric(profile, metric),
-                                  .column_count = column_count,
+
                                   .root_count = NAN,
                                   .omitted_self = NAN};
+    pa_table_set_columns(table, columns, column_count);
+    return table;
+}
+
+void pa_table_set_columns(pa_table *table, const pa_column_spec *columns, size_t column_count) {
     table->columns = columns;
+    table->info.column_count = column_count;
+    table->cell_count = 0;
     while (table->cell_count < column_count && columns[table->cell_count].source == PA_FROM_CELL)
         table->cell_count++;
-    return table;
 }
 
 bool pa_table_add_row(pa_table *table, pa_row row, const pa_cell *cells, uint32_t estimates) {
@@ -114,6 +121,6 @@ const pa_function *pa_table_function(const pa_table *table, size_t row, size_t c
 }
 
 bool pa_table_is_estimate(const pa_table *table, size_t row, size_t column) {
-    return exists(table, row, column) && column < table->cell_count &&
+    return exists(table, row, column) && column < sizeof(uint32_t) * CHAR_BIT &&
            (table->rows.items[table->order[row]].estimates >> column & 1);
 }

@@ -47,6 +47,10 @@ struct pa_table {
 pa_table *pa_table_new(const pa_profile *profile, uint32_t metric, const char *view,
                        const pa_column_spec *columns, size_t column_count);
 
+/* For a view whose columns depend on the profile, before it adds a row. They are borrowed. */
+void pa_table_set_columns(pa_table *table, const pa_column_spec *columns, size_t column_count);
+
+/* At most the first 32 cells of a row can be marked in `estimates`. */
 bool pa_table_add_row(pa_table *table, pa_row row, const pa_cell *cells, uint32_t estimates);
 
 /* `row` counts in the order of adding. */

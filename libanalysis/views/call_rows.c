@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "graph/filter_stacks.h"
+#include "model/derive.h"
 #include "model/provenance.h"
 #include "model/tally.h"
 
@@ -13,15 +15,49 @@ enum {
 #define MOST_NOISE_SECONDS 1e-4
 #define MOST_NOISE_PERCENT 2.0 /* in a very short run, 0.1 ms is not cheap */
 
+const pa_stacks *pa_viewing_stacks(pa_viewing *viewing, bool fold) {
+    const pa_profile *profile = viewing->profile;
+    const pa_stacks *stacks = pa_profile_stacks(profile, viewing->metric, &viewing->stacked);
+    if (stacks != &profile->stacks || !fold || (viewing->options.flags & PA_VIEW_ALL))
+        return stacks;
+    bool *plumbing = pa_arena_array(&viewing->table->arena, bool, profile->functions.count);
+    bool any = false;
+    for (size_t id = 0; plumbing && id < profile->functions.count; id++)
+        any |= plumbing[id] = profile->functions.items[id].role == PA_ROLE_PLUMBING;
+    if (!any)
+        return plumbing ? stacks : NULL;
+    return pa_stacks_add_all(&viewing->stacked, stacks, &(pa_id_maps){0}) &&
+                   pa_fold_stacks(&viewing->stacked, plumbing)
+               ? &viewing->stacked
+               : NULL;
+}
+
+/* A host function is not called on the device, though device time is charged to it. */
+static void forget_zero_calls(pa_ledger *ledger) {
+    for (size_t row = 0; row < ledger->calls.count; row++)
+        if (ledger->calls.items[row].all == 0)
+            ledger->calls.items[row] = (pa_calls){NAN, NAN};
+}
+
 bool pa_viewing_totals(pa_viewing *viewing, bool with_edges, pa_call_graph *graph) {
     const pa_profile *profile = viewing->profile;
+    pa_totals *tallied = &viewing->tallied;
     *graph = (pa_call_graph){&profile->totals, viewing->metric};
-    if (!(profile->evidence & PA_HAS_STACKS))
+    if (!(profile->evidence & PA_HAS_CALL_PATHS))
         return true;
-    *graph = (pa_call_graph){&viewing->tallied, 0};
-    pa_tally tally = {viewing->metric, 0, &viewing->tallied, with_edges, NULL};
-    return pa_totals_fit(&viewing->tallied, 1, profile->functions.count) &&
-           pa_tally_stacks(&profile->stacks, &tally);
+    *graph = (pa_call_graph){tallied, 0};
+    if (!pa_totals_fit(tallied, 1, profile->functions.count))
+        return false;
+    if ((profile->evidence & PA_HAS_SPANS) && !with_edges && !profile->group_of_track.count &&
+        viewing->metric == pa_profile_span_stacking(profile).time_metric)
+        return pa_spans_tally_functions(&profile->spans, &tallied->functions);
+    const pa_stacks *stacks = pa_viewing_stacks(viewing, viewing->options.flags & PA_VIEW_BRIEF);
+    pa_tally tally = {.metric = viewing->metric, .totals = tallied, .with_edges = with_edges};
+    if (!stacks || !pa_tally_stacks(stacks, &tally))
+        return false;
+    forget_zero_calls(&tallied->functions);
+    forget_zero_calls(&tallied->edges);
+    return true;
 }
 
 /* A split leaves a fraction of a call. Something that was called was called at least once. */

@@ -7,20 +7,20 @@
 /* clang-format off */
 /* These follow a view's function columns. */
 #define PA_FIGURE_COLUMNS(share_of_self)                                                           \
-    {{"cumulative", "cum", PA_COLUMN_COST, true}, PA_FROM_CELL},                                   \
-    {{"self", "self", PA_COLUMN_COST, share_of_self}, PA_FROM_CELL},                               \
-    {{"calls", "calls", PA_COLUMN_COUNT, false}, PA_FROM_CELL},                                    \
-    {{"primitive_calls", NULL, PA_COLUMN_COUNT, false}, PA_FROM_CELL},                             \
-    {{"estimated", NULL, PA_COLUMN_FLAG, false}, PA_FROM_ESTIMATES}
+    {{"cumulative", "cum", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},                             \
+    {{"self", "self", PA_COLUMN_COST, share_of_self, NULL}, PA_FROM_CELL},                         \
+    {{"calls", "calls", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},                              \
+    {{"primitive_calls", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},                       \
+    {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES}
 
-#define PA_FUNCTION_COLUMN(key) {{key, key, PA_COLUMN_FUNCTION, false}, PA_FROM_CELL}
+#define PA_FUNCTION_COLUMN(key) {{key, key, PA_COLUMN_FUNCTION, false, NULL}, PA_FROM_CELL}
 
 #define PA_NESTING_COLUMNS                                                                         \
-    {{"depth", NULL, PA_COLUMN_COUNT, false}, PA_FROM_DEPTH},                                      \
-    {{"kind", NULL, PA_COLUMN_TEXT, false}, PA_FROM_KIND},                                         \
-    {{"indirect", NULL, PA_COLUMN_FLAG, false}, PA_FROM_INDIRECT},                                 \
-    {{"recursive", NULL, PA_COLUMN_FLAG, false}, PA_FROM_RECURSIVE},                               \
-    {{"folded", NULL, PA_COLUMN_COUNT, false}, PA_FROM_FOLDED}
+    {{"depth", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_DEPTH},                                \
+    {{"kind", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_KIND},                                   \
+    {{"indirect", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_INDIRECT},                           \
+    {{"recursive", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_RECURSIVE},                         \
+    {{"folded", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_FOLDED}
 /* clang-format on */
 
 /* A call graph in one metric. */
@@ -29,7 +29,11 @@ typedef struct pa_call_graph {
     uint32_t metric;
 } pa_call_graph;
 
-/* The profile's totals, or those that follow from its stacks. Call it once in a view. */
+/* The profile's stacks, or those that follow from its spans. With `fold`, and unless all is asked
+ * for, plumbing is folded into its callers. Call it once in a view. NULL on failure. */
+const pa_stacks *pa_viewing_stacks(pa_viewing *viewing, bool fold);
+
+/* The profile's totals, or those that follow from its stacks or spans. Call it once in a view. */
 bool pa_viewing_totals(pa_viewing *viewing, bool with_edges, pa_call_graph *graph);
 
 /* For tables of one function column and the figure columns. `function` may be PA_NONE. */

@@ -39,7 +39,7 @@ static bool run_edges(pa_viewing *viewing) {
 
 const pa_view_kind pa_view_edges = {
     .about = {"edges", "a row for each caller and callee"},
-    .needs_any = PA_HAS_EDGES | PA_HAS_STACKS,
+    .needs_any = PA_HAS_EDGES | PA_HAS_CALL_PATHS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "cumulative,calls,caller,callee",

@@ -13,7 +13,7 @@ static double self_of_rows_not_shown(const pa_table *table) {
     return sum;
 }
 
-/* Grouped by thread or process, the list is of those groups alone. */
+/* Grouped by thread, process or rank, the list is of those groups alone. */
 static void keep_outermost_frames(const pa_stacks *stacks, pa_ledger *functions) {
     pa_cost *costs = functions->costs.items[0].items;
     for (size_t id = 0; id < functions->flags.count; id++)
@@ -32,8 +32,10 @@ static bool run_flat(pa_viewing *viewing) {
     pa_call_graph graph;
     if (!pa_viewing_totals(viewing, false, &graph))
         return false;
-    if (viewing->profile->grouped_by_track)
-        keep_outermost_frames(&viewing->profile->stacks, &viewing->tallied.functions);
+    if (viewing->profile->group_of_track.count)
+        keep_outermost_frames(viewing->stacked.nodes.count ? &viewing->stacked
+                                                           : &viewing->profile->stacks,
+                              &viewing->tallied.functions);
     const pa_ledger *functions = &graph.totals->functions;
     pa_table *table = viewing->table;
     double least = pa_least_cost(viewing);
@@ -58,7 +60,7 @@ static bool run_flat(pa_viewing *viewing) {
 
 const pa_view_kind pa_view_flat = {
     .about = {"flat", "a row for each function"},
-    .needs_any = PA_HAS_TOTALS | PA_HAS_STACKS,
+    .needs_any = PA_HAS_TOTALS | PA_HAS_CALL_PATHS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "self,cumulative,location",

@@ -5,11 +5,11 @@
 
 static const pa_column_spec columns[] = {
     PA_FUNCTION_COLUMN("function"),
-    {{"cost", "cost", PA_COLUMN_COST, true}, PA_FROM_CELL},
-    {{"cumulative", "cum", PA_COLUMN_COST, true}, PA_FROM_CELL},
-    {{"hits", "hits", PA_COLUMN_COUNT, false}, PA_FROM_CELL},
-    {{"source", NULL, PA_COLUMN_TEXT, false}, PA_FROM_CELL},
-    {{"estimated", NULL, PA_COLUMN_FLAG, false}, PA_FROM_ESTIMATES},
+    {{"cost", "cost", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
+    {{"cumulative", "cum", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
+    {{"hits", "hits", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    {{"source", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
 };
 
 enum {
@@ -29,7 +29,7 @@ static bool add_line(pa_viewing *viewing, pa_source_line line, pa_figures figure
                              {.number = figures.cost.self},
                              {.number = figures.cost.cumulative},
                              {.number = figures.calls.all},
-                             {.text = NULL}};
+                             {.text = line.text}};
     return pa_table_add_row(viewing->table, (pa_row){0}, cells,
                             figures.flags & PA_ESTIMATED_COST ? COST_CELLS : 0);
 }

@@ -67,7 +67,7 @@ static bool run_peek(pa_viewing *viewing) {
 
 const pa_view_kind pa_view_peek = {
     .about = {"peek", "the callers and callees of the functions that a pattern finds"},
-    .needs_any = PA_HAS_EDGES | PA_HAS_STACKS,
+    .needs_any = PA_HAS_EDGES | PA_HAS_CALL_PATHS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "cumulative,calls,location",

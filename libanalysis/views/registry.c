@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/options.h"
 #include "base/pattern.h"
+#include "model/derive.h"
 #include "views/view.h"
 
 extern const pa_view_kind pa_view_tree;
@@ -60,8 +61,14 @@ static bool find_requested(const char *name, const pa_view_options *options,
     bool invert = options->flags & PA_VIEW_INVERT;
     if (!name && (options->peek || invert))
         *kind = options->peek ? &pa_view_peek : &pa_view_tree;
+    bool each = options->flags & PA_VIEW_EACH;
     if (!*kind)
-        return true;
+        return !(each || options->skip_first) ||
+               pa_fail(err, PA_ERR_USAGE,
+                       "only the blocks and ticks views have instances; choose one");
+    if ((each && !(*kind)->lists_each) || (options->skip_first && !(*kind)->skips))
+        return pa_fail(err, PA_ERR_USAGE, "the %s view has no instances to %s", (*kind)->about.name,
+                       each ? "list" : "skip");
     if (invert && !(*kind)->inverts)
         return pa_fail(err, PA_ERR_USAGE, "the %s view cannot be inverted", (*kind)->about.name);
     if (options->peek && !(*kind)->peeks)
@@ -134,6 +141,7 @@ pa_table *pa_view_run(const pa_profile *profile, const char *name, const pa_view
     bool ok = pa_options_adopt(&viewing.options, sizeof viewing.options, options, err) &&
               run(&viewing, name);
     pa_array_free(&viewing.keys);
+    pa_stacks_free(&viewing.stacked);
     pa_totals_free(&viewing.tallied);
     pa_error_settle(err, ok);
     if (ok)

@@ -33,7 +33,8 @@ static pa_pruning choose_pruning(const pa_viewing *viewing) {
     pa_pruning pruning = pa_requested_pruning(viewing);
     if (!viewing->options.top)
         pruning.row_limit = viewing->profile->functions.count +
-                            viewing->profile->stacks.nodes.count + MOST_EXTRA_ROWS;
+                            viewing->profile->stacks.nodes.count + viewing->stacked.nodes.count +
+                            MOST_EXTRA_ROWS;
     if (!(viewing->options.flags & PA_VIEW_ALL))
         pruning.is_noise = is_noise;
     if (is_default_size(&viewing->options)) {
@@ -62,8 +63,9 @@ static bool add_tree(pa_viewing *viewing, pa_tree_source *source) {
 
 static bool add_stack_tree(pa_viewing *viewing) {
     pa_table *table = viewing->table;
-    if (!add_tree(viewing,
-                  pa_tree_of_stacks(viewing->profile, viewing->metric, table->info.inverted)))
+    const pa_stacks *stacks = pa_viewing_stacks(viewing, true);
+    if (!stacks || !add_tree(viewing, pa_tree_of_stacks(stacks, viewing->profile->functions.count,
+                                                        viewing->metric, table->info.inverted)))
         return false;
     double roots = 0;
     for (size_t row = 0; row < table->rows.count; row++) {
@@ -78,7 +80,7 @@ static bool add_stack_tree(pa_viewing *viewing) {
 static bool run_tree(pa_viewing *viewing) {
     pa_table_info *info = &viewing->table->info;
     info->inverted = viewing->options.flags & PA_VIEW_INVERT;
-    if (viewing->profile->evidence & PA_HAS_STACKS)
+    if (viewing->profile->evidence & PA_HAS_CALL_PATHS)
         return add_stack_tree(viewing);
     pa_flow flow;
     bool ok =
@@ -91,7 +93,7 @@ static bool run_tree(pa_viewing *viewing) {
 
 const pa_view_kind pa_view_tree = {
     .about = {"tree", "the call tree, from every root"},
-    .needs_any = PA_HAS_EDGES | PA_HAS_STACKS,
+    .needs_any = PA_HAS_EDGES | PA_HAS_CALL_PATHS,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "cumulative,calls,location",

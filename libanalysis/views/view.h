@@ -12,6 +12,7 @@ typedef struct pa_viewing {
     pa_view_options options;
     pa_sort_keys keys; /* the user's, then the view's own */
     pa_table *table;   /* empty, with the view's columns */
+    pa_stacks stacked; /* by pa_viewing_stacks */
     pa_totals tallied; /* from stacks, by pa_viewing_totals */
     pa_error *err;
 } pa_viewing;
@@ -23,7 +24,7 @@ typedef struct pa_view_kind {
     const pa_column_spec *columns;
     size_t column_count;
     const char *default_sort;
-    bool inverts, peeks; /* it takes these options */
+    bool inverts, peeks, skips, lists_each; /* it takes these options */
     /* Adds the rows and puts them in order. */
     bool (*run)(pa_viewing *viewing);
 } pa_view_kind;

@@ -9,6 +9,16 @@ typedef struct pa_profile pa_profile;
 /* The library allocates the structs in this header, so later versions may add fields at the end.
  * Strings are the file's own bytes and need not be valid UTF-8. */
 
+/* What a producer says that a function is. */
+typedef enum pa_role {
+    PA_ROLE_CODE = 0,
+    PA_ROLE_BLOCK,    /* a stretch of the program that its author named */
+    PA_ROLE_OPERATOR, /* of a framework, such as aten::mm */
+    PA_ROLE_RUNTIME,  /* a call into a device's runtime, such as cudaLaunchKernel */
+    PA_ROLE_PLUMBING, /* says nothing about the program, so is folded away unless all is asked for
+                       */
+} pa_role;
+
 typedef struct pa_function {
     const char *name;
     const char *file;   /* NULL where unknown, like the next two */
@@ -16,7 +26,8 @@ typedef struct pa_function {
     const char *symbol; /* the producer's raw or mangled text, where it differs from the name */
     uint32_t line;      /* 0 where unknown, like the column */
     uint32_t column;
-    uint32_t id; /* unique within the profile */
+    uint32_t id;  /* unique within the profile */
+    pa_role role; /* no part of its identity */
 } pa_function;
 
 typedef enum pa_clock {

@@ -6,10 +6,10 @@
 
 typedef struct pa_selection pa_selection;
 
-/* Filters apply in the order paths, thread, time, root, focus, ignore, hide, mine, collapsing and
- * grouping, whatever order they were added in. Several of one kind are alternatives, except that
- * the last time and the last grouping count. A pattern is a PCRE2 expression, searched for in a
- * function's name, file and object, and, if it holds a colon, in "file:line(name)". */
+/* Filters apply in the order paths, thread, time, within, root, focus, ignore, hide, mine,
+ * collapsing and grouping, whatever order they were added in. Several of one kind are alternatives,
+ * except that the last time and the last grouping count. A pattern is a PCRE2 expression, searched
+ * for in a function's name, file and object, and, if it holds a colon, in "file:line(name)". */
 typedef enum pa_filter {
     PA_FILTER_STRIP_PREFIX, /* a folder to remove from the front of paths */
     PA_FILTER_MAP_PATH,     /* "OLD=NEW": a folder to replace at the front of paths */
@@ -21,7 +21,8 @@ typedef enum pa_filter {
     PA_FILTER_THREAD,       /* keep the threads whose name or id a pattern finds */
     PA_FILTER_TIME, /* "FROM:TO" in seconds from the start, without TO; either may be empty */
     PA_FILTER_COLLAPSE_RECURSION, /* no argument: a function that calls itself is one frame */
-    PA_FILTER_GROUP_BY,           /* "object", "file", "thread" or "process" */
+    PA_FILTER_GROUP_BY,           /* "object", "file", "thread", "process" or "rank" */
+    PA_FILTER_WITHIN,             /* keep the time during which a matching block or span ran */
 } pa_filter;
 
 /* The caller frees the result, which is NULL when memory is short. */

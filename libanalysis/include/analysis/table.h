@@ -9,9 +9,11 @@ typedef struct pa_table pa_table;
 typedef enum pa_column_type {
     PA_COLUMN_FUNCTION, /* read with pa_table_function */
     PA_COLUMN_TEXT,     /* read with pa_table_text */
-    PA_COLUMN_COST,     /* a number in the table's metric */
+    PA_COLUMN_COST,     /* a number in the column's unit, or else in the table's metric */
     PA_COLUMN_COUNT,    /* a whole number */
     PA_COLUMN_FLAG,     /* the number 0 or 1 */
+    PA_COLUMN_SHARE,    /* a fraction, 1 for the whole */
+    PA_COLUMN_VALUE,    /* a number in the unit that its row has in the column "unit" */
 } pa_column_type;
 
 /* The library allocates the structs in this header, so later versions may add fields at the end. */
@@ -20,7 +22,8 @@ typedef struct pa_column {
     const char *key;     /* stable, for programs */
     const char *heading; /* for people; NULL if only programs want the column */
     pa_column_type type;
-    bool has_share; /* worth showing as a share of the total too */
+    bool has_share;   /* worth showing as a share of the total too */
+    const char *unit; /* of a cost that is not in the table's metric: "seconds" or "bytes" */
 } pa_column;
 
 typedef enum pa_row_kind {

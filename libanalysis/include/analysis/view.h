@@ -8,18 +8,21 @@ enum {
     PA_VIEW_INVERT = 1 << 0, /* the tree runs from self cost up to callers */
     PA_VIEW_ALL = 1 << 1,    /* cut only what top, depth and min_percent ask for */
     PA_VIEW_BRIEF = 1 << 2,  /* for people: cut lists as well as trees to a readable length */
+    PA_VIEW_EACH = 1 << 3,   /* a row for each instance, rather than their sum */
 };
 
 /* Zero means the default; see pa_load_options. */
 typedef struct pa_view_options {
     uint64_t size;
-    uint64_t flags;     /* PA_VIEW_... */
-    uint64_t top;       /* at most this many rows, rest rows aside */
-    uint64_t depth;     /* at most this many levels of functions */
-    double min_percent; /* of the unselected total; negative for no threshold at all */
-    const char *metric; /* by default the file's own, else its first */
-    const char *sort;   /* "KEY[,KEY]" */
-    const char *peek;   /* a pattern: the functions whose callers and callees are wanted */
+    uint64_t flags;      /* PA_VIEW_... */
+    uint64_t top;        /* at most this many rows, rest rows aside */
+    uint64_t depth;      /* at most this many levels of functions */
+    double min_percent;  /* of the unselected total; negative for no threshold at all */
+    const char *metric;  /* by default the file's own, else its first */
+    const char *sort;    /* "KEY[,KEY]" */
+    const char *peek;    /* a pattern: the functions whose callers and callees are wanted */
+    uint64_t skip_first; /* leave out this many instances of each block, as warm-up */
+    const char *source;  /* a folder in which to look for source files */
 } pa_view_options;
 
 /* The views; NULL past the last. */

@@ -10,9 +10,11 @@ static bool is_label(const pa_column *column) {
     return column->type == PA_COLUMN_FUNCTION || column->type == PA_COLUMN_TEXT;
 }
 
-static bool has_known_figure(const wording *words, size_t column) {
+static bool has_known_cell(const wording *words, size_t column) {
     for (size_t row = 0; row < words->info->row_count; row++)
-        if (!isnan(pa_table_number(words->table, row, column)))
+        if (!isnan(pa_table_number(words->table, row, column)) ||
+            pa_table_text(words->table, row, column) ||
+            pa_table_function(words->table, row, column))
             return true;
     return words->info->row_count == 0;
 }
@@ -23,11 +25,12 @@ static void choose_column(wording *words, size_t index) {
     /* In an inverted tree the cost that is handed up to callers is self cost, and the only one. */
     if (words->info->inverted && column->type == PA_COLUMN_COST)
         shown.heading = strcmp(column->key, "cumulative") == 0 ? "self" : NULL;
-    if (!shown.heading)
+    bool is_first_label = is_label(column) && words->label_count == 0;
+    if (!shown.heading || !(is_first_label || has_known_cell(words, index)))
         return;
     if (is_label(column)) {
         words->labels[words->label_count++] = shown;
-    } else if (has_known_figure(words, index)) {
+    } else {
         words->figures[words->figure_count++] = shown;
         if (column->has_share)
             words->figures[words->figure_count++] = (shown_column){index, "%", true};
@@ -127,13 +130,20 @@ void add_figure(const wording *words, text *built, size_t row, shown_column colu
         return;
     if (pa_table_is_estimate(words->table, row, column.source))
         text_add(built, "~");
-    pa_column_type type = pa_table_column(words->table, column.source)->type;
-    if (type == PA_COLUMN_COST)
-        add_cost(built, value, metric);
-    else if (type == PA_COLUMN_FLAG)
-        text_add(built, value != 0 ? "yes" : "no");
-    else
+    const pa_column *about = pa_table_column(words->table, column.source);
+    if (about->type == PA_COLUMN_COST) {
+        add_cost(built, value, about->unit ? &(pa_metric){.unit = about->unit} : metric);
+    } else if (about->type == PA_COLUMN_VALUE) {
+        const char *unit =
+            pa_table_text(words->table, row, pa_table_find_column(words->table, "unit"));
+        add_cost(built, value, &(pa_metric){.unit = unit ? unit : ""});
+    } else if (about->type == PA_COLUMN_SHARE) {
+        add_percent(built, value);
+    } else if (about->type == PA_COLUMN_FLAG) {
+        text_add(built, value != 0 ? "yes" : "");
+    } else {
         add_count(built, value);
+    }
 }
 
 /* Producers' ways to say that a function has no source file. */

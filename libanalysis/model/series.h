@@ -1,0 +1,22 @@
+/* Series: values over time. */
+#ifndef PA_MODEL_SERIES_H
+#define PA_MODEL_SERIES_H
+
+#include "base/array.h"
+
+/* A value holds until the next point. NaN starts a gap. */
+typedef struct pa_point {
+    int64_t time;
+    double value;
+} pa_point;
+
+typedef PA_ARRAY(pa_point) pa_points;
+
+typedef struct pa_series {
+    const char *name, *unit; /* interned; the unit is NULL where unknown */
+    uint32_t track;          /* PA_NONE where it has none */
+    double capacity;         /* NaN where unknown */
+    pa_points points;        /* in the order of time */
+} pa_series;
+
+#endif

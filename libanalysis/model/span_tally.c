@@ -1,0 +1,102 @@
+/* Less detailed evidence from spans. Each instance is a call, primitive unless a span of the same
+ * function encloses it. */
+#include "model/span_walk.h"
+
+typedef struct stacker {
+    const pa_span_stacking *how;
+    pa_stacks *stacks;
+} stacker;
+
+static uint32_t child_node(pa_stacks *stacks, uint32_t parent, uint32_t function) {
+    return pa_stacks_node(stacks, parent, pa_stacks_frame(stacks, function, 0));
+}
+
+static uint32_t base_of_track(const stacker *s, uint32_t track) {
+    return s->how->group_of_track
+               ? child_node(s->stacks, PA_STACK_BASE, s->how->group_of_track[track])
+               : PA_STACK_BASE;
+}
+
+static bool add_sample(pa_stacks *stacks, pa_sample where, uint32_t metric, int64_t time,
+                       bool is_call) {
+    uint32_t sample = pa_stacks_sample(stacks, where, NULL);
+    return pa_stacks_add_weight(stacks, sample, metric, pa_seconds(time)) &&
+           pa_stacks_add_calls(stacks, sample, metric, is_call);
+}
+
+static bool enter_node(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
+    stacker *s = context;
+    visit->mark =
+        child_node(s->stacks, parent ? parent->mark : base_of_track(s, visit->span->track),
+                   visit->span->function);
+    return visit->mark != PA_NONE;
+}
+
+static bool leave_node(void *context, const pa_span_visit *visit) {
+    stacker *s = context;
+    return add_sample(s->stacks, (pa_sample){visit->mark, visit->span->track}, s->how->time_metric,
+                      visit->self, visit->is_call);
+}
+
+static bool stack_events(const pa_spans *spans, const stacker *s) {
+    pa_ids path = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < spans->events.count; i++) {
+        const pa_event *event = &spans->events.items[i];
+        if (event->kind == PA_EVENT_LEAK)
+            continue;
+        for (uint32_t at = event->context; ok && at != PA_STACK_BASE;
+             at = spans->contexts.nodes.items[at].parent)
+            ok = pa_array_push(&path, pa_stacks_frame_at(&spans->contexts, at).function);
+        uint32_t track = event->host_track == PA_NONE ? event->track : event->host_track;
+        bool is_call = path.count && path.items[0] == event->function;
+        uint32_t node = base_of_track(s, track);
+        while (path.count)
+            node = child_node(s->stacks, node, path.items[--path.count]);
+        ok = ok && add_sample(s->stacks, (pa_sample){node, track}, s->how->device_metric,
+                              event->duration, is_call);
+    }
+    pa_array_free(&path);
+    return ok;
+}
+
+bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_stacks *stacks) {
+    stacker s = {how, stacks};
+    return (how->time_metric == PA_NONE ||
+            pa_spans_walk(spans, &(pa_span_visitor){enter_node, leave_node, &s})) &&
+           (how->device_metric == PA_NONE || stack_events(spans, &s));
+}
+
+typedef struct counter {
+    pa_ledger *functions;
+    uint32_t *open; /* by function: how many of its spans enclose this moment */
+} counter;
+
+static bool enter_function(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
+    (void)parent;
+    ((counter *)context)->open[visit->span->function]++;
+    return true;
+}
+
+/* Sums are kept in whole nanoseconds, which doubles hold exactly. */
+static bool leave_function(void *context, const pa_span_visit *visit) {
+    counter *c = context;
+    bool outermost = --c->open[visit->span->function] == 0;
+    pa_figures figures = {{(double)visit->self, outermost ? (double)visit->span->duration : 0},
+                          {visit->is_call, visit->is_call && outermost},
+                          0};
+    pa_ledger_add(c->functions, 0, visit->span->function, figures);
+    return true;
+}
+
+bool pa_spans_tally_functions(const pa_spans *spans, pa_ledger *functions) {
+    counter c = {functions, calloc(functions->flags.count + 1, sizeof *c.open)};
+    bool ok =
+        c.open && pa_spans_walk(spans, &(pa_span_visitor){enter_function, leave_function, &c});
+    for (size_t id = 0; id < functions->flags.count; id++) {
+        functions->costs.items[0].items[id].self /= 1e9;
+        functions->costs.items[0].items[id].cumulative /= 1e9;
+    }
+    free(c.open);
+    return ok;
+}

@@ -1,0 +1,23 @@
+/* A depth-first walk over spans, which works out each piece's self time. */
+#ifndef PA_MODEL_SPAN_WALK_H
+#define PA_MODEL_SPAN_WALK_H
+
+#include "model/spans.h"
+
+typedef struct pa_span_visit {
+    const pa_span *span;
+    int64_t self;  /* final on leaving */
+    bool is_call;  /* the first piece of its instance */
+    uint32_t mark; /* the visitor's own, such as a node */
+} pa_span_visit;
+
+typedef struct pa_span_visitor {
+    /* `parent` is NULL for an outermost span. Returning false stops the walk. */
+    bool (*enter)(void *context, pa_span_visit *visit, const pa_span_visit *parent);
+    bool (*leave)(void *context, const pa_span_visit *visit);
+    void *context;
+} pa_span_visitor;
+
+bool pa_spans_walk(const pa_spans *spans, const pa_span_visitor *visitor);
+
+#endif

@@ -1,0 +1,116 @@
+#include "model/spans.h"
+
+#include "base/sort.h"
+
+uint32_t pa_spans_add(pa_spans *spans, pa_span span, uint8_t instance_flags) {
+    span.instance = (uint32_t)spans->instances.count;
+    return pa_array_push(&spans->instances, instance_flags) && pa_array_push(&spans->pieces, span)
+               ? span.instance
+               : PA_NONE;
+}
+
+static int by_host_place(const void *context, uint32_t a, uint32_t b) {
+    const pa_event *left = (const pa_event *)context + a;
+    const pa_event *right = (const pa_event *)context + b;
+    if (left->host_track != right->host_track)
+        return left->host_track < right->host_track ? -1 : 1;
+    return (left->host_time > right->host_time) - (left->host_time < right->host_time);
+}
+
+/* A sweep through the spans, in step with the events. */
+typedef struct sweep {
+    pa_spans *spans;
+    size_t next;
+    pa_ids path;  /* pieces, by depth */
+    pa_ids nodes; /* the contexts of as much of the path as an event has needed */
+} sweep;
+
+static bool advance(sweep *s, const pa_event *event) {
+    const pa_span *pieces = s->spans->pieces.items;
+    for (; s->next < s->spans->pieces.count; s->next++) {
+        pa_span span = pieces[s->next];
+        if (span.track > event->host_track ||
+            (span.track == event->host_track && span.start > event->host_time))
+            break;
+        s->path.count = span.depth;
+        if (s->nodes.count > span.depth)
+            s->nodes.count = span.depth;
+        if (!pa_array_push(&s->path, (uint32_t)s->next))
+            return false;
+    }
+    return true;
+}
+
+static uint32_t child_context(pa_stacks *contexts, uint32_t parent, uint32_t function) {
+    return pa_stacks_node(contexts, parent, pa_stacks_frame(contexts, function, 0));
+}
+
+/* PA_STACK_BASE if no span was running, and PA_NONE on failure. */
+static uint32_t host_context(sweep *s, const pa_event *event) {
+    const pa_span *pieces = s->spans->pieces.items;
+    size_t depth = s->path.count;
+    for (; depth > 0; depth--) {
+        pa_span span = pieces[s->path.items[depth - 1]];
+        if (span.track == event->host_track &&
+            (event->host_time < pa_span_end(span) || event->host_time == span.start))
+            break;
+    }
+    while (s->nodes.count < depth) {
+        uint32_t parent = s->nodes.count ? s->nodes.items[s->nodes.count - 1] : PA_STACK_BASE;
+        uint32_t node = child_context(&s->spans->contexts, parent,
+                                      pieces[s->path.items[s->nodes.count]].function);
+        if (!pa_array_push(&s->nodes, node))
+            return PA_NONE;
+    }
+    return depth ? s->nodes.items[depth - 1] : PA_STACK_BASE;
+}
+
+static bool attach(sweep *s, pa_event *event, uint32_t unlinked) {
+    if (!advance(s, event))
+        return false;
+    pa_stacks *contexts = &s->spans->contexts;
+    event->context = host_context(s, event);
+    if (event->context == PA_STACK_BASE)
+        event->context = child_context(contexts, PA_STACK_BASE, unlinked);
+    if (event->kind != PA_EVENT_LEAK)
+        event->context = child_context(contexts, event->context, event->function);
+    return event->context != PA_NONE;
+}
+
+bool pa_spans_attach_events(pa_spans *spans, uint32_t unlinked) {
+    size_t count = spans->events.count;
+    uint32_t *order = calloc(count + 1, sizeof *order);
+    for (uint32_t id = 0; order && id < count; id++)
+        order[id] = id;
+    sweep s = {.spans = spans};
+    bool ok = order && pa_sort_ids(order, count, by_host_place, spans->events.items);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = attach(&s, &spans->events.items[order[i]], unlinked);
+    free(order);
+    pa_array_free(&s.path);
+    pa_array_free(&s.nodes);
+    return ok;
+}
+
+double pa_spans_host_time(const pa_spans *spans) {
+    double nanoseconds = 0;
+    for (size_t i = 0; i < spans->pieces.count; i++)
+        if (spans->pieces.items[i].depth == 0)
+            nanoseconds += (double)spans->pieces.items[i].duration;
+    return nanoseconds / 1e9;
+}
+
+double pa_spans_device_time(const pa_spans *spans) {
+    double nanoseconds = 0;
+    for (size_t i = 0; i < spans->events.count; i++)
+        nanoseconds += (double)spans->events.items[i].duration;
+    return nanoseconds / 1e9;
+}
+
+void pa_spans_free(pa_spans *spans) {
+    pa_array_free(&spans->pieces);
+    pa_array_free(&spans->instances);
+    pa_array_free(&spans->ticks);
+    pa_array_free(&spans->events);
+    pa_stacks_free(&spans->contexts);
+}

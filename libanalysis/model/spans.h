@@ -1,0 +1,94 @@
+/* Spans: calls and blocks with a start and an end, and the events that hang on them. Times are
+ * nanoseconds on the file's own clock. A zeroed struct is empty. */
+#ifndef PA_MODEL_SPANS_H
+#define PA_MODEL_SPANS_H
+
+#include "model/stacks.h"
+#include "model/totals.h"
+
+/* No time or duration is further from zero than this, so their sums cannot overflow. */
+#define PA_FURTHEST_TIME (INT64_MAX / 2)
+
+/* One piece of an instance. Most instances are one piece; one that overlaps its parent's end, or
+ * that a filter cut, is several, and still one call. */
+typedef struct pa_span {
+    int64_t start, duration;
+    uint32_t function, track;
+    uint32_t instance;
+    uint32_t depth;
+} pa_span;
+
+enum {
+    PA_INSTANCE_OPEN = 1 << 0, /* it never finished, and lasts until the last time known */
+};
+
+/* A moment within an instance that the program marked. Strings are interned, and may be NULL. */
+typedef struct pa_tick {
+    int64_t time;
+    uint32_t instance;
+    const char *label, *position;
+} pa_tick;
+
+typedef enum pa_event_kind {
+    PA_EVENT_KERNEL,
+    PA_EVENT_COPY,
+    PA_EVENT_MEMSET,
+    PA_EVENT_LEAK, /* an allocation that was never freed; it has no duration or function */
+} pa_event_kind;
+
+/* Work on a device, or an allocation, with the place on the host that caused it. */
+typedef struct pa_event {
+    int64_t start, duration;
+    int64_t host_time; /* of the launch or the allocation */
+    double bytes;      /* NaN where unknown */
+    uint32_t function;
+    uint32_t track;      /* names the device */
+    uint32_t host_track; /* PA_NONE where the launch is unknown */
+    uint32_t context;    /* set by pa_spans_attach_events: a node of `contexts` */
+    pa_event_kind kind;
+} pa_event;
+
+typedef PA_ARRAY(pa_span) pa_span_list;
+
+typedef struct pa_spans {
+    /* By track, and within one in depth-first order. A child lies within its parent, and has a
+     * depth one greater. Siblings do not overlap. */
+    pa_span_list pieces;
+    PA_ARRAY(uint8_t) instances; /* PA_INSTANCE_... */
+    PA_ARRAY(pa_tick) ticks;     /* those of one instance are in the order of time */
+    PA_ARRAY(pa_event) events;
+    pa_stacks contexts; /* frames and nodes only: each event's host stack, then its function */
+} pa_spans;
+
+static inline int64_t pa_span_end(pa_span span) {
+    return span.start + span.duration;
+}
+
+static inline double pa_seconds(int64_t nanoseconds) {
+    return (double)nanoseconds / 1e9;
+}
+
+/* Appends the one piece of a new instance, and gives the instance, or PA_NONE on failure. */
+uint32_t pa_spans_add(pa_spans *spans, pa_span span, uint8_t instance_flags);
+
+/* Finds each event's context. One without a host stack stands under the function `unlinked`. */
+bool pa_spans_attach_events(pa_spans *spans, uint32_t unlinked);
+
+/* The seconds that the outermost spans last, and those that the events do. */
+double pa_spans_host_time(const pa_spans *spans);
+double pa_spans_device_time(const pa_spans *spans);
+
+/* How spans become stacks. */
+typedef struct pa_span_stacking {
+    uint32_t time_metric, device_metric; /* either may be PA_NONE, to leave that cost out */
+    const uint32_t *group_of_track;      /* a function to be outermost; NULL for none */
+} pa_span_stacking;
+
+bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_stacks *stacks);
+
+/* Adds each function's time and calls to metric 0, without the memory that stacks would take. */
+bool pa_spans_tally_functions(const pa_spans *spans, pa_ledger *functions);
+
+void pa_spans_free(pa_spans *spans);
+
+#endif
