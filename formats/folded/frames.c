@@ -1,0 +1,178 @@
+#include "folded/frames.h"
+
+typedef struct frame {
+    pa_function_text function;
+    uint32_t line;
+} frame;
+
+static bool is_letter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static bool is_enclosed(pa_slice text, const char *open, const char *close) {
+    return text.length > 2 && pa_slice_starts(text, open) && pa_slice_ends(text, close);
+}
+
+static pa_slice base_name(pa_slice path) {
+    const char *slash = pa_find_last(path, '/');
+    return slash ? pa_slice_between(slash + 1, pa_slice_end(path)) : path;
+}
+
+static bool is_library(pa_slice path) {
+    static const char *const endings[] = {".so", ".dylib", ".dll", ".pyd", ".exe"};
+    for (size_t i = 0; i < PA_COUNT_OF(endings); i++)
+        if (pa_slice_ends(path, endings[i]))
+            return true;
+    return pa_slice_find(path, ".so.");
+}
+
+static bool is_source(pa_slice path) {
+    const char *dot = pa_find_last(base_name(path), '.');
+    if (is_enclosed(path, "<", ">"))
+        return true;
+    if (!dot || is_library(path))
+        return false;
+    const char *end = dot + 1;
+    while (end < pa_slice_end(path) && is_letter(*end))
+        end++;
+    return end > dot + 1 && end == pa_slice_end(path);
+}
+
+/* py-spy: `name (file:line)`, `name (file)` or `name (object)`. Other parentheses are part of the
+ * name. */
+static bool split_name_and_place(pa_slice text, frame *split) {
+    pa_slice place;
+    if (!pa_take_parenthesized(&text, &place) || !text.length)
+        return false;
+    if (pa_take_line_number(&place, &split->line) || is_source(place))
+        split->function.file = place;
+    else if (is_library(place) || pa_slice_starts(place, "/") || pa_slice_starts(place, "python"))
+        split->function.object = place;
+    else if (!pa_slice_is(place, "?"))
+        return false;
+    split->function.name = text;
+    return true;
+}
+
+/* Python's own sampler: `file:name:line`, with line -1 where there is none. */
+static bool split_file_name_line(pa_slice text, frame *split) {
+    uint32_t line = 0;
+    if (pa_slice_ends(text, ":-1"))
+        text.length -= strlen(":-1");
+    else if (!pa_take_line_number(&text, &line))
+        return false;
+    const char *colon = pa_find_last(text, ':');
+    if (!colon || !is_source(pa_slice_between(text.at, colon)))
+        return false;
+    split->function.file = pa_slice_between(text.at, colon);
+    split->function.name = pa_slice_between(colon + 1, pa_slice_end(text));
+    split->line = line;
+    return true;
+}
+
+/* stackcollapse-perf: `[object]` for code without a symbol. */
+static bool split_unresolved(pa_slice text, frame *split) {
+    if (!is_enclosed(text, "[", "]") || pa_slice_find(text, " ") ||
+        pa_slice_is(text, PA_UNKNOWN_NAME))
+        return false;
+    split->function.object = (pa_slice){text.at + 1, text.length - 2};
+    return true;
+}
+
+/* `_[k]` and the like mark code as kernel, JIT, inlined, waker, interpreted or C1-compiled. */
+static bool take_mark(pa_slice *text) {
+    static const char marks[] = "kjiw01";
+    size_t length = strlen("_[k]");
+    if (text->length <= length)
+        return false;
+    pa_slice mark = pa_slice_after(*text, text->length - length);
+    if (!is_enclosed(mark, "_[", "]") || !memchr(marks, mark.at[2], sizeof marks - 1))
+        return false;
+    text->length -= length;
+    return true;
+}
+
+static bool is_address(pa_slice name) {
+    uint64_t address;
+    return pa_slice_skip(&name, "0x") && pa_parse_hex(name, &address);
+}
+
+/* Blanks around a frame are padding, except for the one that stackcollapse-perf leaves in a name
+ * when it cuts `function<void (int)>` at the parenthesis. */
+static pa_slice without_padding(pa_slice padded) {
+    pa_slice text = pa_slice_trim(padded);
+    if (pa_slice_end(text) < pa_slice_end(padded) && pa_slice_find(text, "<") &&
+        !pa_slice_find(text, ">"))
+        text.length++;
+    return text;
+}
+
+static frame split_frame(pa_slice padded) {
+    frame split = {0};
+    pa_slice raw = without_padding(padded);
+    pa_slice text = raw;
+    if (take_mark(&text))
+        split.function.symbol = raw;
+    if (!split_name_and_place(text, &split) && !split_file_name_line(text, &split) &&
+        !split_unresolved(text, &split))
+        split.function.name = text;
+    if (is_address(split.function.name))
+        split.function.name.length = 0;
+    return split;
+}
+
+uint32_t pa_folded_frame(pa_profile *profile, pa_slice text) {
+    frame split = split_frame(text);
+    return pa_stacks_frame(&profile->stacks, pa_function_of_text(profile, split.function),
+                           split.line);
+}
+
+bool pa_folded_frame_has_file(pa_slice text) {
+    return split_frame(text).function.file.length > 0;
+}
+
+/* In decimal, or in hexadecimal after 0x. */
+static bool is_id(pa_slice text) {
+    uint64_t value;
+    return (pa_slice_skip(&text, "0x") || (text.length && pa_is_digit(*text.at))) &&
+           pa_parse_hex(text, &value);
+}
+
+/* `process 12:"command"`. The command may hold semicolons. A child follows its parent. */
+static bool take_process(pa_slice *stack, pa_track_text *track) {
+    pa_slice rest = *stack;
+    if (!pa_slice_skip(&rest, "process "))
+        return false;
+    pa_slice id = pa_slice_field(&rest, ':');
+    if (!is_id(id) || !pa_slice_skip(&rest, "\""))
+        return false;
+    const char *close = pa_slice_find(rest, "\";");
+    if (!close && !pa_slice_ends(rest, "\""))
+        return false;
+    track->process_id = id;
+    track->process_name = pa_slice_between(rest.at, close ? close : pa_slice_end(rest) - 1);
+    *stack = pa_slice_between(close ? close + 2 : pa_slice_end(rest), pa_slice_end(rest));
+    return true;
+}
+
+/* `thread (12)`, `thread (12): name` or `tid:12`. */
+static void take_thread(pa_slice *stack, pa_track_text *track) {
+    pa_slice rest = *stack;
+    if (!pa_slice_skip(&rest, "thread (") && !pa_slice_skip(&rest, "tid:"))
+        return;
+    pa_slice text = pa_slice_field(&rest, ';');
+    pa_slice id = pa_slice_field(&text, ')');
+    if (!is_id(id) || (text.length && !pa_slice_skip(&text, ":")))
+        return;
+    track->thread_id = id;
+    track->thread_name = pa_slice_trim(text);
+    *stack = rest;
+}
+
+pa_track_text pa_folded_take_track(pa_slice *stack) {
+    pa_track_text track = {0};
+    while (take_process(stack, &track))
+        continue;
+    take_thread(stack, &track);
+    return track;
+}
