@@ -1,0 +1,123 @@
+#include "perf_script/events.h"
+
+#include "codecs/frame_text.h"
+
+static bool are_modifiers(pa_slice text) {
+    static const char modifiers[] = "ukhIGHpPSDWebR";
+    for (size_t i = 0; i < text.length; i++)
+        if (!memchr(modifiers, text.at[i], sizeof modifiers - 1))
+            return false;
+    return true;
+}
+
+/* These say how to sample. Any other term says what to count, as in `cpu/event=0x3c/`. */
+static bool is_sampling_term(pa_slice term) {
+    static const char *const names[] = {"period",     "freq",      "time",        "call-graph",
+                                        "stack-size", "max-stack", "inherit",     "no-inherit",
+                                        "overwrite",  "nr",        "no-overwrite"};
+    pa_slice name = pa_slice_field(&term, '=');
+    for (size_t i = 0; i < PA_COUNT_OF(names); i++)
+        if (pa_slice_is(name, names[i]))
+            return true;
+    return false;
+}
+
+static pa_slice without_modifiers(pa_slice event) {
+    const char *colon = pa_find_last(event, ':');
+    if (colon && colon > event.at &&
+        are_modifiers(pa_slice_between(colon + 1, pa_slice_end(event))))
+        event = pa_slice_between(event.at, colon);
+    pa_slice rest = event;
+    pa_slice name = pa_slice_field(&rest, '/');
+    pa_slice terms = pa_slice_field(&rest, '/');
+    if (!name.length || !are_modifiers(rest))
+        return event;
+    while (terms.length)
+        if (!is_sampling_term(pa_slice_field(&terms, ',')))
+            return pa_slice_between(event.at, rest.at);
+    return name;
+}
+
+static bool is_clock(const pa_script_event *event) {
+    return event->has_period &&
+           (strcmp(event->name, "cpu-clock") == 0 || strcmp(event->name, "task-clock") == 0);
+}
+
+static const char *samples_name(pa_script_events *events, pa_profile *profile, const char *event) {
+    events->text.count = 0;
+    return pa_buffer_printf(&events->text, "%s%ssamples", event, *event ? ":" : "")
+               ? pa_profile_string(profile, pa_buffer_slice(&events->text))
+               : NULL;
+}
+
+static uint32_t add_weight_metric(pa_profile *profile, const pa_script_event *event) {
+    if (is_clock(event))
+        return pa_profile_add_metric(profile, event->printed, "seconds", PA_CLOCK_CPU);
+    if (!*event->printed)
+        return pa_profile_add_metric(profile, event->has_period ? "period" : "samples",
+                                     event->has_period ? "events" : "samples", PA_CLOCK_UNSTATED);
+    return pa_profile_add_metric(profile, event->printed,
+                                 event->has_period ? event->name : "samples", PA_CLOCK_UNSTATED);
+}
+
+static bool add_event(pa_script_events *events, pa_profile *profile, pa_script_event event) {
+    event.name = pa_profile_string(profile, without_modifiers(pa_slice_of(event.printed)));
+    const char *samples = samples_name(events, profile, event.printed);
+    if (!event.name || !samples)
+        return false;
+    event.weight = add_weight_metric(profile, &event);
+    event.samples = pa_profile_add_metric(profile, samples, "samples", PA_CLOCK_UNSTATED);
+    return event.weight != PA_NONE && event.samples != PA_NONE &&
+           pa_array_push(&events->list, event);
+}
+
+const pa_script_event *pa_script_event_of(pa_script_events *events, pa_profile *profile,
+                                          const pa_script_header *header) {
+    pa_script_event wanted = {.printed = pa_profile_string(
+                                  profile, header->event.length ? header->event : pa_slice_of("")),
+                              .has_period = header->has_period};
+    if (!wanted.printed)
+        return NULL;
+    for (size_t i = 0; i < events->list.count; i++) {
+        const pa_script_event *known = &events->list.items[i];
+        if (known->printed == wanted.printed && known->has_period == wanted.has_period)
+            return known;
+    }
+    return add_event(events, profile, wanted) ? &events->list.items[events->list.count - 1] : NULL;
+}
+
+static bool has_namesake(const pa_script_events *events, const pa_script_event *event) {
+    for (size_t i = 0; i < events->list.count; i++)
+        if (&events->list.items[i] != event && events->list.items[i].name == event->name)
+            return true;
+    return false;
+}
+
+static bool rename_metric(pa_metric_entry *metric, const char *name) {
+    if (name)
+        metric->about.name = metric->recorded_name = name;
+    return name != NULL;
+}
+
+bool pa_script_events_finish(pa_script_events *events, pa_profile *profile) {
+    for (size_t i = 0; i < events->list.count; i++) {
+        const pa_script_event *event = &events->list.items[i];
+        if (is_clock(event) && event->weight < profile->stacks.weights.count) {
+            pa_weights *weights = &profile->stacks.weights.items[event->weight];
+            for (size_t sample = 0; sample < weights->count; sample++)
+                weights->items[sample] /= 1e9;
+        }
+        if (event->name == event->printed || has_namesake(events, event))
+            continue;
+        if (!rename_metric(&profile->metrics.items[event->weight], event->name) ||
+            !rename_metric(&profile->metrics.items[event->samples],
+                           samples_name(events, profile, event->name)))
+            return false;
+    }
+    return true;
+}
+
+void pa_script_events_free(pa_script_events *events) {
+    pa_array_free(&events->list);
+    pa_array_free(&events->text);
+}

@@ -1,0 +1,147 @@
+#include "perf_script/layout.h"
+
+#include "codecs/frame_text.h"
+#include "stream/lines.h"
+
+enum {
+    SURVEYED_LINES = 5000,
+    SHORTEST_BARE_ADDRESS = 6,
+    COMM_WIDTH = 16,
+};
+
+/* Counts of the lines that are clearly headers, and of the fields that those have. */
+typedef struct tally {
+    size_t samples, filled, ids, times, periods, events, chains, frames;
+    size_t unmistakable, records, others;
+} tally;
+
+pa_slice pa_script_record(pa_slice line) {
+    const char *found = pa_slice_find(line, "PERF_RECORD_");
+    return pa_slice_between(found ? found : pa_slice_end(line), pa_slice_end(line));
+}
+
+bool pa_script_is_chained(pa_slice line) {
+    if (!line.length || !pa_is_blank(*line.at))
+        return false;
+    pa_slice rest = line;
+    pa_slice word = pa_slice_word(&rest);
+    uint64_t address;
+    if (!pa_parse_hex(word, &address))
+        return false;
+    if (*line.at == '\t')
+        return true;
+    /* A padded comm such as `dd` ends at its width, and a lone sample's address one further on. */
+    size_t width = line.length - rest.length;
+    pa_script_header header;
+    return width != COMM_WIDTH && width != COMM_WIDTH + 1 &&
+           !(pa_script_parse_header(line, &header) &&
+             (header.has_time || header.has_period || header.event.length));
+}
+
+/* A column of some table can be as wide as an address, but is not followed by a symbol. */
+static bool is_surely_frame(pa_slice frame) {
+    pa_slice address = pa_slice_word(&frame);
+    frame = pa_slice_trim(frame);
+    return pa_slice_find(frame, "+0x") || pa_slice_find(frame, PA_UNKNOWN_NAME) ||
+           pa_slice_find(frame, "(/") || pa_slice_find(frame, "([") ||
+           (address.length >= SHORTEST_BARE_ADDRESS && frame.length && !pa_is_digit(*frame.at));
+}
+
+static void count_header(tally *counts, const pa_script_header *header, bool chained) {
+    pa_slice thread = header->thread;
+    pa_slice id;
+    bool has_ids = pa_script_take_ids(&thread, &id, &id);
+    bool has_event = header->event.length > 0;
+    bool has_code = chained || is_surely_frame(header->frame);
+    bool unmistakable = header->has_time && (has_code || (has_event && has_ids));
+    if (!has_code && !unmistakable) {
+        counts->others += header->thread.length > 0;
+        return;
+    }
+    counts->samples++;
+    counts->unmistakable += unmistakable;
+    counts->filled += header->thread.length || header->has_time || header->has_period || has_event;
+    counts->ids += has_ids;
+    counts->times += header->has_time;
+    counts->periods += header->has_period;
+    counts->events += has_event;
+    counts->chains += chained;
+    counts->frames += !chained && header->frame.length;
+}
+
+/* Counts the line by what the next one is, and steps on to that. False at the end. */
+static bool count_line(tally *counts, pa_lines *lines, pa_slice *line, pa_buffer *copy) {
+    copy->count = 0;
+    if (!pa_buffer_append(copy, *line))
+        return false;
+    pa_slice text = pa_buffer_slice(copy);
+    bool more = pa_lines_next(lines, line);
+    pa_script_header header;
+    if (pa_slice_starts(text, "#") || !pa_script_parse_header(text, &header)) {
+        counts->others += !pa_slice_starts(text, "#");
+    } else if (pa_script_record(text).length) {
+        counts->records += header.has_time;
+    } else {
+        bool chained = more && pa_script_is_chained(*line) &&
+                       (is_surely_frame(*line) || (*line->at == '\t' && line->length > COMM_WIDTH));
+        count_header(counts, &header, chained);
+    }
+    return more;
+}
+
+static tally count_lines(pa_slice head) {
+    tally counts = {0};
+    pa_buffer copy = {0};
+    pa_lines lines;
+    pa_lines_of_head(&lines, head);
+    pa_slice line;
+    bool after_frame = false;
+    for (bool more = pa_lines_next(&lines, &line); more && lines.number < SURVEYED_LINES;) {
+        bool is_source_line = after_frame && pa_slice_starts(line, "  ");
+        after_frame = pa_script_is_chained(line);
+        more = after_frame || is_source_line ? pa_lines_next(&lines, &line)
+                                             : count_line(&counts, &lines, &line, &copy);
+    }
+    pa_lines_close(&lines);
+    pa_array_free(&copy);
+    return counts;
+}
+
+static bool is_most(size_t part, size_t whole) {
+    return 2 * part > whole;
+}
+
+static bool is_nearly_all(size_t part, size_t whole) {
+    return whole && 10 * part >= 9 * whole;
+}
+
+pa_script_layout pa_script_survey(pa_slice head) {
+    tally counts = count_lines(head);
+    pa_fit fit = PA_FIT_NONE;
+    if (counts.unmistakable || counts.records)
+        fit = PA_FIT_LIKELY;
+    else if (counts.samples && counts.samples >= counts.others)
+        fit = PA_FIT_POSSIBLE;
+    return (pa_script_layout){
+        .fit = fit,
+        .has_header = !counts.samples || is_most(counts.filled, counts.samples),
+        .has_ids = !counts.samples || is_nearly_all(counts.ids, counts.samples),
+        .has_time = counts.records || is_most(counts.times, counts.samples),
+        .has_period = is_most(counts.periods, counts.samples),
+        .has_event = is_most(counts.events, counts.samples),
+        .has_chains = counts.chains > 0,
+        .has_frame = is_most(counts.frames, counts.samples),
+    };
+}
+
+/* Periods and frames depend on the event, so they are asked for only where nothing else is. */
+bool pa_script_fits_layout(const pa_script_header *header, const pa_script_layout *layout) {
+    if (layout->has_time || layout->has_event)
+        return (header->has_time || !layout->has_time) &&
+               (header->event.length || !layout->has_event);
+    pa_slice thread = header->thread;
+    pa_slice id;
+    return header->has_period == layout->has_period &&
+           (header->frame.length || !layout->has_frame) &&
+           (!layout->has_ids || pa_script_take_ids(&thread, &id, &id));
+}
