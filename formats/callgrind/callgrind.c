@@ -1,0 +1,300 @@
+/* The callgrind format, which Cachegrind, Xdebug, pprof and many converters write too:
+ *
+ *     events: Ir
+ *     fl=(1) main.c
+ *     fn=(1) main
+ *     16 20            main's own cost on line 16
+ *     cfn=(2) parse
+ *     calls=3 50
+ *     +1 400           the whole cost of three calls from line 17
+ */
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "callgrind/levels.h"
+#include "callgrind/names.h"
+#include "callgrind/part.h"
+#include "codecs/frame_text.h"
+
+static const pa_concern line_unreadable = {"unreadable-line", true};
+
+typedef struct parser {
+    pa_reading *reading;
+    pa_lines lines;
+    pa_callgrind_part part;
+    pa_callgrind_names objects, files, functions;
+    pa_levels levels;
+
+    pa_slice object, file;
+    pa_slice source_file; /* differs from `file` in inlined code */
+    uint32_t level;       /* of the current function; PA_NONE before the first */
+
+    pa_function_text callee; /* its file and object have no address until a line gives them */
+    bool callee_is_fresh;    /* it was named, and its call is still to come */
+    bool in_call;            /* the next cost line is that of a call */
+    double calls;
+    bool counts_calls;
+} parser;
+
+static bool take_depth(pa_slice *name) {
+    const char *quote = pa_find_last(*name, '\'');
+    uint64_t depth;
+    if (!quote || quote == name->at ||
+        !pa_parse_unsigned(pa_slice_between(quote + 1, pa_slice_end(*name)), &depth) || depth < 2)
+        return false;
+    *name = pa_slice_between(name->at, quote);
+    return true;
+}
+
+/* PA_NONE on failure. */
+static uint32_t level_of(parser *p, pa_function_text text) {
+    bool deep = take_depth(&text.name);
+    uint32_t function = pa_function_of_text(p->reading->profile, text);
+    return function < PA_NONE / 2 ? pa_level_of(function, deep) : PA_NONE;
+}
+
+static bool enter_function(parser *p, pa_slice name) {
+    p->source_file = p->file;
+    p->level = level_of(p, (pa_function_text){.name = name, .file = p->file, .object = p->object});
+    pa_totals *totals = &p->levels.totals;
+    if (p->level == PA_NONE || !pa_totals_fit(totals, 0, (size_t)p->level + 1))
+        return false;
+    totals->functions.flags.items[p->level] |= PA_PRESENT;
+    return true;
+}
+
+static void add_costs(const parser *p, pa_ledger *ledger, uint32_t row) {
+    for (size_t i = 0; i < p->part.columns.count; i++) {
+        const pa_callgrind_column *column = &p->part.columns.items[i];
+        pa_cost *cost = &ledger->costs.items[column->metric].items[row];
+        cost->self += p->in_call ? 0 : column->cost;
+        cost->cumulative += column->cost;
+    }
+}
+
+static bool has_cost(const parser *p) {
+    for (size_t i = 0; i < p->part.columns.count; i++)
+        if (p->part.columns.items[i].cost != 0)
+            return true;
+    return false;
+}
+
+/* Gives PA_NONE for the row where there is no line to charge. */
+static bool add_line_costs(parser *p, uint32_t number, uint32_t *row) {
+    pa_profile *profile = p->reading->profile;
+    pa_source_line line = {pa_level_function(p->level), number, NULL};
+    if (p->source_file.length && p->source_file.at != profile->functions.items[line.function].file)
+        line.file = p->source_file.at;
+    *row = PA_NONE;
+    if (!number || !has_cost(p))
+        return true;
+    *row = pa_line_costs_row(&profile->lines, line, profile->metrics.count);
+    if (*row == PA_NONE)
+        return false;
+    add_costs(p, &profile->lines.ledger, *row);
+    profile->lines.ledger.calls.items[*row] = (pa_calls){NAN, NAN};
+    profile->lines.ledger.flags.items[*row] |= PA_PRESENT;
+    return true;
+}
+
+static bool add_call(parser *p, uint32_t line_row) {
+    pa_function_text callee = p->callee;
+    callee.file = callee.file.at ? callee.file : p->source_file;
+    callee.object = callee.object.at ? callee.object : p->object;
+    pa_arc arc = {p->level, level_of(p, callee)};
+    uint32_t edge = arc.to == PA_NONE ? PA_NONE : pa_totals_edge(&p->levels.totals, arc);
+    if (edge == PA_NONE)
+        return false;
+    add_costs(p, &p->levels.totals.edges, edge);
+    p->levels.totals.edges.calls.items[edge].all += p->calls;
+    p->counts_calls |= p->calls > 0;
+    return line_row == PA_NONE || pa_array_push(&p->levels.sites, (pa_call_site){line_row, arc});
+}
+
+static void end_call(parser *p) {
+    p->callee = (pa_function_text){.name = p->callee.name};
+    p->in_call = p->callee_is_fresh = false;
+}
+
+static bool skip_line(parser *p) {
+    /* Were it the `calls=` line, the cost of the call would pass for the caller's own. */
+    if (p->in_call) {
+        end_call(p);
+    } else if (p->callee_is_fresh) {
+        p->in_call = true;
+        p->calls = NAN;
+    }
+    return pa_reading_warn(p->reading, &line_unreadable, 1,
+                           "line %" PRIu64 ": skipped a line that is cut or garbled",
+                           p->lines.number);
+}
+
+static bool read_costs(parser *p, pa_slice text) {
+    uint32_t number;
+    uint32_t row;
+    if (!pa_callgrind_parse_costs(&p->part, text, &number))
+        return skip_line(p);
+    p->part.has_body = true;
+    if ((p->level == PA_NONE && !enter_function(p, pa_slice_of(""))) ||
+        !add_line_costs(p, number, &row))
+        return false;
+    add_costs(p, &p->levels.totals.functions, p->level);
+    if (p->in_call) {
+        bool ok = add_call(p, row);
+        end_call(p);
+        return ok;
+    }
+    for (size_t i = 0; i < p->part.columns.count; i++)
+        p->part.columns.items[i].sum += p->part.columns.items[i].cost;
+    return true;
+}
+
+static bool read_calls(parser *p, pa_slice value) {
+    uint64_t count;
+    p->callee_is_fresh = true;
+    if (!pa_parse_unsigned(pa_slice_word(&value), &count))
+        return skip_line(p);
+    p->in_call = true;
+    p->calls = (double)count;
+    return true;
+}
+
+static bool read_name(parser *p, pa_callgrind_names *table, pa_slice value, pa_slice *name) {
+    return pa_callgrind_name(table, p->reading, p->lines.number, value, name);
+}
+
+static bool read_context(parser *p, pa_slice key, pa_slice value) {
+    pa_slice name;
+    p->part.has_body = true;
+    if (pa_slice_is(key, "calls"))
+        return read_calls(p, value);
+    if (pa_slice_is(key, "cfn")) {
+        p->callee_is_fresh = true;
+        return read_name(p, &p->functions, value, &p->callee.name);
+    }
+    if (pa_slice_is(key, "cfi") || pa_slice_is(key, "cfl"))
+        return read_name(p, &p->files, value, &p->callee.file);
+    if (pa_slice_is(key, "cob"))
+        return read_name(p, &p->objects, value, &p->callee.object);
+    if (pa_slice_is(key, "fn")) {
+        end_call(p);
+        return read_name(p, &p->functions, value, &name) && enter_function(p, name);
+    }
+    if (pa_slice_is(key, "fi") || pa_slice_is(key, "fe"))
+        return read_name(p, &p->files, value, &p->source_file);
+    if (pa_slice_is(key, "fl")) {
+        bool ok = read_name(p, &p->files, value, &p->file);
+        p->source_file = p->file;
+        return ok;
+    }
+    if (pa_slice_is(key, "ob"))
+        return read_name(p, &p->objects, value, &p->object);
+    /* Jumps have no cost, but their lines can define names. */
+    if (pa_slice_is(key, "jfi"))
+        return read_name(p, &p->files, value, &name);
+    if (pa_slice_is(key, "jfn"))
+        return read_name(p, &p->functions, value, &name);
+    return pa_slice_is(key, "jump") || pa_slice_is(key, "jcnd") || skip_line(p);
+}
+
+static pa_slice take_key(pa_slice *line) {
+    pa_slice key = {line->at, 0};
+    while (key.length < line->length && key.at[key.length] >= 'a' && key.at[key.length] <= 'z')
+        key.length++;
+    *line = pa_slice_after(*line, key.length);
+    return key;
+}
+
+/* Valgrind ends its file with the totals, so any other line without an end was cut. */
+static bool is_cut(const parser *p, pa_slice line) {
+    return !p->lines.terminated && (p->reading->input->failure.code != PA_OK ||
+                                    (p->part.by_valgrind && !pa_slice_starts(line, "totals:")));
+}
+
+static bool read_line(parser *p, pa_slice line) {
+    line = pa_slice_trim(line);
+    if (!line.length || *line.at == '#' || pa_slice_starts(line, "==== NEW PROFILING FILE"))
+        return true;
+    if (is_cut(p, line))
+        return skip_line(p);
+    pa_slice key = take_key(&line);
+    if (!key.length)
+        return read_costs(p, line);
+    if (pa_slice_skip(&line, "="))
+        return read_context(p, key, line);
+    if (!pa_slice_skip(&line, ":"))
+        return skip_line(p);
+    return pa_callgrind_read_header(&p->part, key, line) &&
+           pa_totals_fit(&p->levels.totals, p->reading->profile->metrics.count, 0);
+}
+
+static void forget_cumulative(pa_ledger *ledger) {
+    for (size_t metric = 0; metric < ledger->costs.count; metric++)
+        for (size_t row = 0; row < ledger->flags.count; row++)
+            ledger->costs.items[metric].items[row].cumulative = NAN;
+}
+
+static bool finish(parser *p) {
+    pa_profile *profile = p->reading->profile;
+    if (!profile->metrics.count)
+        return pa_fail_at_line(p->reading->err, PA_ERR_MALFORMED, p->lines.number,
+                               "reached the end without finding an `events:` line");
+    if (p->level == PA_NONE && !p->part.totals_line)
+        return pa_fail_at_line(p->reading->err, PA_ERR_TRUNCATED, p->lines.number,
+                               "reached the end without finding any costs");
+    p->levels.callees_are_exact = p->part.by_valgrind;
+    if (!pa_callgrind_end_part(&p->part) || !pa_levels_fold(&p->levels, p->reading))
+        return false;
+    profile->evidence = PA_HAS_TOTALS | (p->counts_calls ? PA_HAS_CALLS : 0U);
+    bool by_cachegrind = p->part.has_command && !p->part.has_version && !p->reading->producer &&
+                         !profile->totals.arcs.count;
+    if (by_cachegrind) {
+        p->reading->producer = "cachegrind";
+        forget_cumulative(&profile->totals.functions);
+        forget_cumulative(&profile->lines.ledger);
+    } else {
+        profile->evidence |= PA_HAS_EDGES;
+    }
+    return true;
+}
+
+static bool read_callgrind(pa_reading *reading) {
+    parser p = {.reading = reading, .level = PA_NONE};
+    p.part = (pa_callgrind_part){.reading = reading, .lines = &p.lines};
+    pa_lines_open(&p.lines, reading->input);
+    bool ok = true;
+    for (pa_slice line; ok && pa_lines_next(&p.lines, &line);)
+        ok = read_line(&p, line);
+    ok = pa_lines_close(&p.lines) && ok && finish(&p);
+    pa_array_free(&p.part.columns);
+    pa_callgrind_names_free(&p.objects);
+    pa_callgrind_names_free(&p.files);
+    pa_callgrind_names_free(&p.functions);
+    pa_levels_free(&p.levels);
+    return ok;
+}
+
+static pa_fit probe_callgrind(pa_slice head) {
+    if (pa_slice_starts(head, "# callgrind format"))
+        return PA_FIT_CERTAIN;
+    if (!pa_slice_find(head, "events:"))
+        return PA_FIT_NONE;
+    pa_lines lines;
+    pa_lines_of_head(&lines, head);
+    bool has_events = false;
+    bool found = false;
+    for (pa_slice line; !found && pa_lines_next(&lines, &line);) {
+        line = pa_slice_trim(line);
+        has_events |= pa_slice_starts(line, "events:");
+        found = has_events && pa_slice_starts(line, "fn=");
+    }
+    pa_lines_close(&lines);
+    return found ? PA_FIT_LIKELY : PA_FIT_NONE;
+}
+
+const pa_reader pa_reader_callgrind = {
+    .about = {"callgrind", "the output of Valgrind's callgrind and cachegrind, Xdebug and others"},
+    .probe = probe_callgrind,
+    .read = read_callgrind,
+    .salvages = true,
+};

@@ -1,0 +1,216 @@
+#include "callgrind/levels.h"
+
+#include "base/number.h"
+
+static const pa_concern missing_entry = {"missing-entry", true};
+
+typedef struct folder {
+    pa_reading *reading;
+    const pa_levels *levels;
+    pa_totals *totals;
+    uint32_t function_count, metric_count;
+    pa_arena arena;
+    uint32_t *meant;   /* by function: the one that a call to it means */
+    uint32_t *edge_of; /* by edge between levels */
+    pa_digraph graph;
+    pa_components components;
+    bool has_deep_levels;
+    bool *is_sum; /* by function: its cumulative cost may count some calls twice */
+} folder;
+
+static bool has_block(const folder *f, uint32_t function, bool deep) {
+    return f->levels->totals.functions.flags.items[pa_level_of(function, deep)] & PA_PRESENT;
+}
+
+static bool is_defined(const folder *f, uint32_t function) {
+    return has_block(f, function, false) || has_block(f, function, true);
+}
+
+static uint32_t hash_name(const pa_function *function) {
+    return (uint32_t)pa_hash_mix(0, (uintptr_t)function->name);
+}
+
+/* The one defined function with this name and file, or else the one with this name. */
+static uint32_t find_namesake(const pa_function *functions, const pa_index *defined, uint32_t id) {
+    for (int by_file = 1; by_file >= 0; by_file--) {
+        uint32_t found = id;
+        size_t count = 0;
+        pa_probe probe = pa_index_probe(defined, hash_name(&functions[id]));
+        for (uint32_t other; (other = pa_probe_next(&probe)) != PA_NONE;) {
+            if (functions[other].name == functions[id].name &&
+                (!by_file || functions[other].file == functions[id].file)) {
+                found = other;
+                count++;
+            }
+        }
+        if (count == 1)
+            return found;
+    }
+    return id;
+}
+
+/* pprof never gives a callee's object, and some producers leave out its file. */
+static bool resolve_callees(folder *f) {
+    const pa_function *functions = f->reading->profile->functions.items;
+    pa_index defined = {0};
+    bool ok = true;
+    for (uint32_t id = 0; ok && !f->levels->callees_are_exact && id < f->function_count; id++)
+        ok = !is_defined(f, id) || pa_index_add(&defined, hash_name(&functions[id]), id);
+    for (uint32_t id = 0; ok && id < f->function_count; id++)
+        f->meant[id] = is_defined(f, id) ? id : find_namesake(functions, &defined, id);
+    pa_index_free(&defined);
+    return ok;
+}
+
+static pa_arc fold_arc(const folder *f, pa_arc levels) {
+    return (pa_arc){pa_level_function(levels.from), f->meant[pa_level_function(levels.to)]};
+}
+
+static bool build_graph(folder *f) {
+    const pa_totals *recorded = &f->levels->totals;
+    for (uint32_t edge = 0; edge < recorded->arcs.count; edge++) {
+        pa_arc levels = recorded->arcs.items[edge];
+        f->has_deep_levels |= pa_level_is_deep(levels.to);
+        f->edge_of[edge] = pa_totals_edge(f->totals, fold_arc(f, levels));
+        if (f->edge_of[edge] == PA_NONE)
+            return false;
+    }
+    return pa_digraph_init(&f->graph, f->function_count, f->totals->arcs.items,
+                           f->totals->arcs.count, &f->arena) &&
+           pa_find_components(&f->components, &f->graph, &f->arena);
+}
+
+static bool is_cyclic(const folder *f, uint32_t function) {
+    return f->components.cyclic[f->components.of[function]];
+}
+
+static void fold_function(folder *f, uint32_t function) {
+    const pa_ledger *recorded = &f->levels->totals.functions;
+    bool has_outer = has_block(f, function, false);
+    f->is_sum[function] = !f->has_deep_levels || !has_outer;
+    for (uint32_t metric = 0; metric < f->metric_count; metric++) {
+        pa_cost outer = pa_ledger_row(recorded, metric, pa_level_of(function, false)).cost;
+        pa_cost deep = pa_ledger_row(recorded, metric, pa_level_of(function, true)).cost;
+        pa_cost cost = {outer.self + deep.self, has_outer ? outer.cumulative : deep.cumulative};
+        pa_ledger_add(&f->totals->functions, metric, function, (pa_figures){.cost = cost});
+    }
+}
+
+/* Only calls from a deep level to a deep level can lie inside another call along their edge. For a
+ * function that recurses by itself alone they all do. */
+static void fold_edge(folder *f, uint32_t edge) {
+    pa_arc levels = f->levels->totals.arcs.items[edge];
+    pa_arc arc = fold_arc(f, levels);
+    bool inside = pa_arc_is_inside(&f->components, arc);
+    bool may_nest = inside && pa_level_is_deep(levels.from) && pa_level_is_deep(levels.to);
+    bool nests = may_nest && pa_group_size(f->components.members, f->components.of[arc.to]) == 1;
+    double calls = f->levels->totals.edges.calls.items[edge].all;
+    for (uint32_t metric = 0; metric < f->metric_count; metric++) {
+        pa_cost cost = pa_ledger_row(&f->levels->totals.edges, metric, edge).cost;
+        pa_figures figures = {.cost = {NAN, nests ? 0 : cost.cumulative},
+                              .flags = may_nest && !nests ? PA_ESTIMATED_CUMULATIVE : 0};
+        if (metric == 0)
+            figures.calls = (pa_calls){calls, inside ? NAN : calls};
+        pa_ledger_add(&f->totals->edges, metric, f->edge_of[edge], figures);
+        if (!is_defined(f, arc.to))
+            pa_ledger_add(&f->totals->functions, metric, arc.to,
+                          (pa_figures){.cost = {0, cost.cumulative}});
+    }
+    pa_calls *callee = &f->totals->functions.calls.items[arc.to];
+    callee->all += calls;
+    callee->primitive += pa_level_is_deep(levels.to) ? 0 : calls;
+    f->is_sum[arc.to] |= levels.from == levels.to && !pa_level_is_deep(levels.to);
+}
+
+/* Calls are counted at the caller, so those that come from outside the profile are not. */
+static void forget_uncounted_calls(folder *f, uint32_t function) {
+    pa_calls *calls = &f->totals->functions.calls.items[function];
+    if (calls->primitive == 0)
+        *calls = (pa_calls){NAN, NAN};
+    else if (f->is_sum[function] && is_cyclic(f, function))
+        calls->primitive = NAN;
+}
+
+/* An edge's self cost follows where the callee calls nothing, or has no other caller. */
+static void settle_edge(folder *f, uint32_t metric, uint32_t edge) {
+    const pa_cost *functions = f->totals->functions.costs.items[metric].items;
+    pa_cost *cost = &f->totals->edges.costs.items[metric].items[edge];
+    pa_arc arc = f->totals->arcs.items[edge];
+    if (f->totals->edges.flags.items[edge] & PA_ESTIMATED_CUMULATIVE)
+        cost->cumulative = fmin(cost->cumulative,
+                                fmin(functions[arc.from].cumulative, functions[arc.to].cumulative));
+    if (!is_defined(f, arc.to))
+        return;
+    if (pa_group_size(f->graph.leaving, arc.to) == 0)
+        cost->self = cost->cumulative;
+    else if (pa_group_size(f->graph.entering, arc.to) == 1 && !is_cyclic(f, arc.to) &&
+             cost->cumulative == functions[arc.to].cumulative)
+        cost->self = functions[arc.to].self;
+}
+
+/* A line whose calls lead back to it is counted at each depth; its function's cost bounds it. */
+static void bound_line(folder *f, pa_call_site site) {
+    pa_arc arc = fold_arc(f, site.levels);
+    if (!pa_arc_is_inside(&f->components, arc) ||
+        !(pa_level_is_deep(site.levels.from) || f->is_sum[arc.from]))
+        return;
+    pa_ledger *lines = &f->reading->profile->lines.ledger;
+    lines->flags.items[site.row] |= PA_ESTIMATED_CUMULATIVE;
+    for (uint32_t metric = 0; metric < lines->costs.count; metric++) {
+        double *cumulative = &lines->costs.items[metric].items[site.row].cumulative;
+        *cumulative =
+            fmin(*cumulative, f->totals->functions.costs.items[metric].items[arc.from].cumulative);
+    }
+}
+
+static bool warn_if_undefined(const folder *f, uint32_t function) {
+    if (is_defined(f, function) ||
+        pa_ledger_row(&f->totals->functions, 0, function).cost.cumulative == 0)
+        return true;
+    return pa_reading_warn(f->reading, &missing_entry, 1,
+                           "%.200s is called but has no costs of its own in the file, so the "
+                           "total lacks them",
+                           f->reading->profile->functions.items[function].name);
+}
+
+static bool fold(folder *f) {
+    for (uint32_t function = 0; function < f->function_count; function++)
+        if (is_defined(f, function))
+            fold_function(f, function);
+    for (uint32_t edge = 0; edge < f->levels->totals.arcs.count; edge++)
+        fold_edge(f, edge);
+    bool ok = pa_totals_remove_overlap(f->totals, f->is_sum);
+    for (uint32_t function = 0; ok && function < f->function_count; function++) {
+        forget_uncounted_calls(f, function);
+        ok = warn_if_undefined(f, function);
+    }
+    for (uint32_t metric = 0; metric < f->metric_count; metric++)
+        for (uint32_t edge = 0; edge < f->totals->arcs.count; edge++)
+            settle_edge(f, metric, edge);
+    for (size_t site = 0; site < f->levels->sites.count; site++)
+        bound_line(f, f->levels->sites.items[site]);
+    return ok;
+}
+
+bool pa_levels_fold(pa_levels *levels, pa_reading *reading) {
+    pa_profile *profile = reading->profile;
+    folder f = {.reading = reading,
+                .levels = levels,
+                .totals = &profile->totals,
+                .function_count = (uint32_t)profile->functions.count,
+                .metric_count = (uint32_t)profile->metrics.count};
+    f.meant = pa_arena_array(&f.arena, uint32_t, f.function_count);
+    f.is_sum = pa_arena_array(&f.arena, bool, f.function_count);
+    f.edge_of = pa_arena_array(&f.arena, uint32_t, levels->totals.arcs.count);
+    bool ok =
+        !f.arena.failed &&
+        pa_totals_fit(&levels->totals, f.metric_count, pa_level_of(f.function_count, false)) &&
+        pa_profile_fit_totals(profile) && resolve_callees(&f) && build_graph(&f) && fold(&f);
+    pa_arena_free(&f.arena);
+    return ok;
+}
+
+void pa_levels_free(pa_levels *levels) {
+    pa_totals_free(&levels->totals);
+    pa_array_free(&levels->sites);
+}
