@@ -1,0 +1,298 @@
+#include "codecs/json.h"
+
+#include "codecs/json_text.h"
+
+enum {
+    END = -1,
+    DEEPEST_SKIPPED = 4096
+};
+
+/* Fails at the current byte, which is not `what` was due. */
+static bool expected(pa_json *json, const char *what) {
+    const pa_input *input = json->input;
+    uint64_t offset = pa_input_offset(input);
+    if (input->at == input->end)
+        return pa_fail_at_byte(&json->fault, PA_ERR_TRUNCATED, offset, "the file is cut short");
+    unsigned char byte = (unsigned char)*input->at;
+    return pa_fail_at_byte(&json->fault, PA_ERR_MALFORMED, offset,
+                           byte >= ' ' && byte <= '~' ? "expected %s, found '%c'"
+                                                      : "expected %s, found the byte 0x%02x",
+                           what, byte);
+}
+
+static bool cut_short(pa_json *json) {
+    json->input->at = json->input->end;
+    return expected(json, "more");
+}
+
+static bool out_of_memory(pa_json *json) {
+    pa_error_settle(&json->fault, false);
+    return false;
+}
+
+static inline bool is_space(unsigned char byte) {
+    return byte == ' ' || (byte < ' ' && (byte == '\n' || byte == '\r' || byte == '\t'));
+}
+
+/* Goes to the next byte that is not white space and gives it, or END. */
+static inline int look(pa_input *input) {
+    do {
+        for (const char *at = input->at; at < input->end; at++)
+            if (!is_space((unsigned char)*at)) {
+                input->at = at;
+                return (unsigned char)*at;
+            }
+        input->at = input->end;
+    } while (pa_input_refill(input, 1));
+    return END;
+}
+
+static inline pa_json_kind kind_of(int first) {
+    static const uint8_t kinds[256] = {
+        ['{'] = PA_JSON_OBJECT,   ['['] = PA_JSON_ARRAY,    ['"'] = PA_JSON_STRING,
+        ['t'] = PA_JSON_CONSTANT, ['f'] = PA_JSON_CONSTANT, ['n'] = PA_JSON_CONSTANT,
+        ['-'] = PA_JSON_NUMBER,   ['N'] = PA_JSON_NUMBER,   ['I'] = PA_JSON_NUMBER,
+    };
+    return pa_is_digit((char)first) ? PA_JSON_NUMBER : (pa_json_kind)kinds[(uint8_t)first];
+}
+
+static inline pa_json_kind peek(pa_json *json) {
+    if (!pa_json_sound(json))
+        return PA_JSON_NOTHING;
+    pa_json_kind kind = kind_of(look(json->input));
+    if (kind == PA_JSON_NOTHING)
+        expected(json, "a value");
+    return kind;
+}
+
+pa_json_kind pa_json_peek(pa_json *json) {
+    return peek(json);
+}
+
+bool pa_json_at_end(pa_json *json) {
+    return look(json->input) == END;
+}
+
+/* For a value of a kind that was not asked for. */
+static bool pass_over(pa_json *json) {
+    pa_json_skip(json);
+    return false;
+}
+
+static inline bool is_in_word(char c) {
+    return pa_is_digit(c) || c == '.' || c == '-' || c == '+' ||
+           ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+/* Takes a number or a constant. One that the input's end touches may have lost digits. */
+static inline bool take_word(pa_json *json, pa_slice *word) {
+    pa_input *input = json->input;
+    size_t length = 1;
+    do {
+        for (size_t held = pa_input_available(input); length < held; length++)
+            if (!is_in_word(input->at[length])) {
+                *word = (pa_slice){input->at, length};
+                input->at += length;
+                return true;
+            }
+    } while (pa_input_refill(input, length + 1));
+    return cut_short(json);
+}
+
+/* Steps past a string. With `written`, it keeps the string at hand and lends its inside. */
+static bool pass_string(pa_json *json, pa_slice *written) {
+    pa_input *input = json->input;
+    for (size_t length = 1;;) {
+        if (!written && length >= pa_input_available(input)) {
+            length -= pa_input_available(input);
+            input->at = input->end;
+        }
+        if (!pa_input_need(input, length + 1))
+            return cut_short(json);
+        const char *special = pa_json_find_special(input->at + length, input->end);
+        length = (size_t)(special - input->at);
+        if (special == input->end)
+            continue;
+        if (*special == '"') {
+            if (written)
+                *written = (pa_slice){input->at + 1, length - 1};
+            input->at = special + 1;
+            return true;
+        }
+        length += *special == '\\' ? 2 : 1;
+    }
+}
+
+static bool take_escaped_string(pa_json *json, pa_slice *text) {
+    uint64_t offset = pa_input_offset(json->input);
+    pa_slice written;
+    bool odd;
+    if (!pass_string(json, &written))
+        return false;
+    if (!pa_json_unescape(written, &json->text, &odd))
+        return out_of_memory(json);
+    if (odd && json->odd_strings++ == 0)
+        json->first_odd_string = offset;
+    *text = pa_buffer_slice(&json->text);
+    return true;
+}
+
+/* Most strings are plain and wholly at hand. */
+static inline bool take_plain_string(pa_input *input, pa_slice *text) {
+    const char *special = pa_json_find_special(input->at + 1, input->end);
+    if (special == input->end || *special != '"')
+        return false;
+    *text = pa_slice_between(input->at + 1, special);
+    input->at = special + 1;
+    return true;
+}
+
+static inline bool take_string(pa_json *json, pa_slice *text) {
+    return take_plain_string(json->input, text) || take_escaped_string(json, text);
+}
+
+static inline bool skip_string(pa_json *json) {
+    pa_slice text;
+    return take_plain_string(json->input, &text) || pass_string(json, NULL);
+}
+
+static inline bool take_colon(pa_json *json) {
+    if (look(json->input) != ':')
+        return expected(json, "':'");
+    json->input->at++;
+    return true;
+}
+
+static inline bool enter(pa_json *json) {
+    json->input->at++;
+    json->just_entered = true;
+    return true;
+}
+
+bool pa_json_enter_object(pa_json *json) {
+    return peek(json) == PA_JSON_OBJECT ? enter(json) : pass_over(json);
+}
+
+bool pa_json_enter_array(pa_json *json) {
+    return peek(json) == PA_JSON_ARRAY ? enter(json) : pass_over(json);
+}
+
+/* Goes to the first byte of a container's next member, or past its `closer`. */
+static inline bool next_member(pa_json *json, char closer) {
+    pa_input *input = json->input;
+    bool may_start = json->just_entered;
+    json->just_entered = false;
+    int byte = look(input);
+    if (byte == ',' && !may_start) {
+        input->at++;
+        byte = look(input);
+        may_start = true;
+    }
+    if (byte == closer) {
+        input->at++;
+        return false;
+    }
+    if (!may_start || byte == END)
+        return expected(json, closer == '}' ? "',' or '}'" : "',' or ']'");
+    return closer == ']' || byte == '"' || expected(json, "a key");
+}
+
+bool pa_json_next_item(pa_json *json) {
+    return pa_json_sound(json) && next_member(json, ']');
+}
+
+/* Looking for the colon may move the input's bytes, the key's among them. */
+static bool keep_key(pa_json *json, pa_slice *key) {
+    if (key->at == json->text.items)
+        return true;
+    json->text.count = 0;
+    if (!pa_buffer_append(&json->text, *key))
+        return out_of_memory(json);
+    *key = pa_buffer_slice(&json->text);
+    return true;
+}
+
+bool pa_json_next_key(pa_json *json, pa_slice *key) {
+    pa_input *input = json->input;
+    if (!pa_json_sound(json) || !next_member(json, '}') || !take_string(json, key))
+        return false;
+    if (input->at == input->end || *input->at != ':')
+        return keep_key(json, key) && take_colon(json);
+    input->at++;
+    return true;
+}
+
+bool pa_json_string(pa_json *json, pa_slice *text) {
+    return peek(json) == PA_JSON_STRING ? take_string(json, text) : pass_over(json);
+}
+
+static inline bool take_scalar(pa_json *json, pa_json_kind kind, pa_slice *text) {
+    if (kind == PA_JSON_NUMBER)
+        return take_word(json, text);
+    return kind == PA_JSON_STRING ? take_string(json, text) : pass_over(json);
+}
+
+bool pa_json_string_or_number(pa_json *json, pa_slice *text) {
+    return take_scalar(json, peek(json), text);
+}
+
+/* For a scalar that was just taken but gave no number: it may be garbled, or merely unsuitable. */
+static bool refuse_number(pa_json *json, pa_json_kind kind, pa_slice text) {
+    double value;
+    if (kind == PA_JSON_STRING || pa_json_parse_double(text, &value))
+        return false;
+    return pa_fail_at_byte(&json->fault, PA_ERR_MALFORMED,
+                           pa_input_offset(json->input) - text.length, "bad number '%.*s'",
+                           text.length < 40 ? (int)text.length : 40, text.at);
+}
+
+bool pa_json_double(pa_json *json, double *value) {
+    pa_json_kind kind = peek(json);
+    pa_slice text;
+    return take_scalar(json, kind, &text) &&
+           (pa_json_parse_double(text, value) || refuse_number(json, kind, text));
+}
+
+static bool take_shifted(pa_json *json, int shift, int64_t *value, bool *exact) {
+    pa_json_kind kind = peek(json);
+    pa_slice text;
+    return take_scalar(json, kind, &text) &&
+           (pa_json_parse_shifted(text, shift, value, exact) || refuse_number(json, kind, text));
+}
+
+bool pa_json_integer(pa_json *json, int64_t *value) {
+    bool exact;
+    return take_shifted(json, 0, value, &exact) && exact;
+}
+
+bool pa_json_microseconds(pa_json *json, int64_t *nanoseconds) {
+    bool exact;
+    return take_shifted(json, 3, nanoseconds, &exact);
+}
+
+/* This follows the grammar. Counting brackets would be quicker, but then one lost quote or bracket
+ * would swallow the rest of the file. */
+bool pa_json_skip(pa_json *json) {
+    char closers[DEEPEST_SKIPPED];
+    size_t depth = 0;
+    for (;;) {
+        pa_json_kind kind = peek(json);
+        pa_slice word;
+        if (kind == PA_JSON_OBJECT || kind == PA_JSON_ARRAY) {
+            if (depth == DEEPEST_SKIPPED)
+                return pa_fail_at_byte(&json->fault, PA_ERR_LIMIT, pa_input_offset(json->input),
+                                       "a value is nested more than %d deep", DEEPEST_SKIPPED);
+            closers[depth++] = kind == PA_JSON_OBJECT ? '}' : ']';
+            enter(json);
+        } else if (kind == PA_JSON_NOTHING ||
+                   !(kind == PA_JSON_STRING ? skip_string(json) : take_word(json, &word))) {
+            return false;
+        }
+        while (depth && pa_json_sound(json) && !next_member(json, closers[depth - 1]))
+            depth--;
+        if (depth == 0 || !pa_json_sound(json))
+            return pa_json_sound(json);
+        if (closers[depth - 1] == '}' && !(skip_string(json) && take_colon(json)))
+            return false;
+    }
+}

@@ -1,0 +1,105 @@
+/* A pull parser for JSON that reads on past damage. Memory follows the longest string that is read.
+ *
+ *     if (!pa_json_enter_array(json))
+ *         return;
+ *     while (pa_json_next_item(json) || pa_json_resume(json, "ts")) {
+ *         if (!pa_json_enter_object(json))
+ *             continue;
+ *         for (pa_slice key; pa_json_next_key(json, &key);)
+ *             if (pa_slice_is(key, "ts"))
+ *                 has_time = pa_json_microseconds(json, &time);
+ *             else
+ *                 pa_json_skip(json);
+ *         if (pa_json_sound(json))
+ *             ... the item was whole
+ *     }
+ *
+ * Each key and item must be followed by one call that takes its value, and a container that was
+ * entered must be walked to its end. A call that meets a value of another kind than it asks for,
+ * such as null, skips it and gives false. Broken syntax sets `fault`, after which every call gives
+ * false until pa_json_resume. A slice is valid until the next call.
+ *
+ * It accepts trailing commas, NaN and Infinity. */
+#ifndef PA_FORMATS_JSON_H
+#define PA_FORMATS_JSON_H
+
+#include "base/buffer.h"
+#include "stream/input.h"
+
+typedef struct pa_json {
+    pa_input *input;
+    bool just_entered; /* so no comma is due */
+    pa_buffer text;    /* a string that could not be lent from the input */
+
+    /* Strings that were read, not skipped, and had invalid UTF-8, a raw control character or a bad
+     * escape. Their bytes are kept. */
+    uint64_t odd_strings, first_odd_string;
+    uint64_t resumptions;
+    pa_error first_damage; /* the fault that the first resumption got past */
+    pa_error fault;        /* PA_ERR_TRUNCATED, _MALFORMED, _LIMIT or _MEMORY, with the offset */
+} pa_json;
+
+typedef enum pa_json_kind {
+    PA_JSON_NOTHING, /* a fault */
+    PA_JSON_OBJECT,
+    PA_JSON_ARRAY,
+    PA_JSON_STRING,
+    PA_JSON_NUMBER,
+    PA_JSON_CONSTANT, /* true, false or null */
+} pa_json_kind;
+
+static inline void pa_json_open(pa_json *json, pa_input *input) {
+    *json = (pa_json){.input = input};
+}
+
+static inline void pa_json_close(pa_json *json) {
+    pa_array_free(&json->text);
+}
+
+static inline bool pa_json_sound(const pa_json *json) {
+    return json->fault.code == PA_OK;
+}
+
+/* The kind of the next value, which is not taken. */
+pa_json_kind pa_json_peek(pa_json *json);
+
+bool pa_json_enter_object(pa_json *json);
+bool pa_json_enter_array(pa_json *json);
+
+/* These give false at the closing bracket, which they take. */
+bool pa_json_next_key(pa_json *json, pa_slice *key);
+bool pa_json_next_item(pa_json *json);
+
+/* The escapes \udc80 to \udcff give the raw byte (see python_text.h). In a string with a bad
+ * escape, such as an unescaped Windows path, every backslash stands for itself. */
+bool pa_json_string(pa_json *json, pa_slice *text);
+
+/* A string, or a number as it is written: for ids, which producers write either way. */
+bool pa_json_string_or_number(pa_json *json, pa_slice *text);
+
+/* These also take a number in quotes. A double may be NaN or infinite; the other two give false
+ * for what is out of range, and an integer for a fraction. */
+bool pa_json_double(pa_json *json, double *value);
+bool pa_json_integer(pa_json *json, int64_t *value);
+bool pa_json_microseconds(pa_json *json, int64_t *nanoseconds); /* exact to the nearest */
+
+bool pa_json_skip(pa_json *json);
+
+/* Whether nothing but white space is left. */
+bool pa_json_at_end(pa_json *json);
+
+/* After broken syntax at any depth inside an array of objects that each have `key`: clears the
+ * fault and goes to the next item, to be taken as after pa_json_next_item. It gives false if the
+ * array ends first, if the input does (a fault again), and if there is no fault to get past. */
+bool pa_json_resume(pa_json *json, const char *key);
+
+/* For probes, which see only a file's leading bytes. These give the text from a value on, which is
+ * empty if `head` is not an object with that key, or not an array. */
+pa_slice pa_json_find_key(pa_slice head, const char *key);
+pa_slice pa_json_find_first_item(pa_slice head);
+
+static inline bool pa_json_has_key(pa_slice head, const char *key) {
+    return pa_json_find_key(head, key).length > 0;
+}
+
+#endif
