@@ -1,0 +1,175 @@
+#include "pprof/locations.h"
+
+#include "base/buffer.h"
+
+static const pa_concern bad_pattern = {"bad-frame-pattern", false};
+
+/* A pattern must match a whole name. Like pprof, this drops nothing if either one is bad. */
+static bool compile_pattern(pa_pprof_locations *locations, uint32_t field, pa_pattern **pattern) {
+    pa_pprof *file = locations->file;
+    const char *text;
+    if (!pa_pprof_string(file, file->values[field], &text))
+        return false;
+    if (!text)
+        return true;
+    pa_buffer anchored = {0};
+    pa_error err = {0};
+    if (pa_buffer_printf(&anchored, "^(%s)$", text))
+        *pattern = pa_pattern_compile(anchored.items, &err);
+    pa_array_free(&anchored);
+    if (*pattern)
+        return true;
+    pa_pattern_free(locations->drop);
+    locations->drop = NULL;
+    return err.code != PA_OK &&
+           pa_reading_warn(file->reading, &bad_pattern, 1, "ignored the profile's drop_frames: %s",
+                           err.message);
+}
+
+bool pa_pprof_locations_open(pa_pprof_locations *locations, pa_pprof *file) {
+    *locations = (pa_pprof_locations){.file = file};
+    locations->resolved = calloc(file->locations.ids.count + 1, sizeof *locations->resolved);
+    return locations->resolved &&
+           compile_pattern(locations, PROFILE_DROP_FRAMES, &locations->drop) &&
+           compile_pattern(locations, PROFILE_KEEP_FRAMES, &locations->keep);
+}
+
+void pa_pprof_locations_close(pa_pprof_locations *locations) {
+    pa_pattern_free(locations->drop);
+    pa_pattern_free(locations->keep);
+    free(locations->resolved);
+    pa_array_free(&locations->frames);
+}
+
+/* What pprof matches: the name without PowerPC's leading dot, and without its parameters. */
+static pa_slice bare_name(const char *name) {
+    pa_slice rest = pa_slice_of(name);
+    pa_slice_skip(&rest, ".");
+    const char *start = rest.at;
+    while (rest.length) {
+        if (pa_slice_skip(&rest, "(anonymous namespace)") || pa_slice_skip(&rest, "operator()"))
+            continue;
+        if (*rest.at == '(')
+            break;
+        rest = pa_slice_after(rest, 1);
+    }
+    return pa_slice_between(start, rest.at);
+}
+
+static bool is_dropped(const pa_pprof_locations *locations, uint32_t frame, bool *dropped) {
+    pa_reading *reading = locations->file->reading;
+    const pa_profile *profile = reading->profile;
+    const char *name = profile->functions.items[profile->stacks.frames.items[frame].function].name;
+    bool kept = false;
+    *dropped = false;
+    if (!locations->drop || strcmp(name, "[unknown]") == 0)
+        return true;
+    bool ok = pa_pattern_search(locations->drop, bare_name(name), dropped, reading->err) &&
+              (!locations->keep ||
+               pa_pattern_search(locations->keep, bare_name(name), &kept, reading->err));
+    *dropped &= !kept;
+    return ok;
+}
+
+static uint32_t line_number(uint64_t value) {
+    return value <= UINT32_MAX ? (uint32_t)value : 0;
+}
+
+/* Appends the frame for a Line message to `frames`. An empty one gives [unknown]. */
+static bool add_frame(pa_pprof_locations *locations, pa_slice message, const char *object) {
+    pa_pprof *file = locations->file;
+    pa_profile *profile = file->reading->profile;
+    uint64_t line[LINE_FIELDS];
+    uint64_t fields[FUNCTION_FIELDS];
+    pa_function function = {.object = object};
+    if ((!pa_protobuf_values(message, line, LINE_FIELDS) &&
+         !pa_pprof_warn_of_garbled(file, message, "line")) ||
+        !pa_pprof_entry(file, &file->functions, line[LINE_FUNCTION], fields, FUNCTION_FIELDS) ||
+        !pa_pprof_string(file, fields[FUNCTION_NAME], &function.name) ||
+        !pa_pprof_string(file, fields[FUNCTION_RAW_NAME], &function.symbol) ||
+        !pa_pprof_string(file, fields[FUNCTION_FILE], &function.file))
+        return false;
+    function.line = line_number(fields[FUNCTION_LINE]);
+    if (!function.name || function.name == function.symbol) {
+        function.name = function.symbol;
+        function.symbol = NULL;
+    }
+    if (!function.name)
+        function.name = pa_profile_string(profile, pa_slice_of("[unknown]"));
+    uint32_t id = function.name ? pa_profile_function(profile, function) : PA_NONE;
+    uint32_t frame = pa_stacks_frame(&profile->stacks, id, line_number(line[LINE_NUMBER]));
+    return frame != PA_NONE && pa_array_push(&locations->frames, frame);
+}
+
+static bool add_frames(pa_pprof_locations *locations, pa_slice message) {
+    pa_pprof *file = locations->file;
+    uint64_t fields[LOCATION_FIELDS];
+    uint64_t mapping[MAPPING_FIELDS];
+    const char *object;
+    size_t before = locations->frames.count;
+    pa_protobuf_values(message, fields, LOCATION_FIELDS);
+    if (!pa_pprof_entry(file, &file->mappings, fields[LOCATION_MAPPING], mapping, MAPPING_FIELDS) ||
+        !pa_pprof_string(file, mapping[MAPPING_PATH], &object))
+        return false;
+    for (pa_wire_field field; pa_protobuf_field(&message, &field);)
+        if (field.number == LOCATION_LINE && !add_frame(locations, field.bytes, object))
+            return false;
+    return locations->frames.count > before || add_frame(locations, pa_slice_of(""), object);
+}
+
+static bool resolve(pa_pprof_locations *locations, pa_slice message, pa_pprof_location *location) {
+    size_t innermost = locations->frames.count;
+    if (!add_frames(locations, message))
+        return false;
+    const uint32_t *frames = locations->frames.items;
+    size_t end = locations->frames.count;
+    for (size_t i = end; i > innermost && location->fate == PA_PPROF_KEPT; i--) {
+        bool dropped;
+        if (!is_dropped(locations, frames[i - 1], &dropped))
+            return false;
+        if (dropped)
+            location->fate = i == end ? PA_PPROF_DROPPED : PA_PPROF_TRIMMED;
+        if (location->fate == PA_PPROF_TRIMMED)
+            innermost = i;
+    }
+    location->outermost = frames[end - 1];
+    location->first = (uint32_t)innermost;
+    location->count = (uint32_t)(end - innermost);
+    return true;
+}
+
+static inline const pa_pprof_location *find_location(pa_pprof_locations *locations, uint64_t id) {
+    const pa_pprof_table *table = &locations->file->locations;
+    uint32_t place = pa_pprof_find(table, id);
+    bool missing = place == PA_NONE;
+    if (missing && !pa_pprof_warn_of_missing(locations->file, "location", id))
+        return NULL;
+    pa_pprof_location *location = &locations->resolved[missing ? table->ids.count : place];
+    bool ok =
+        location->count ||
+        resolve(locations, missing ? pa_slice_of("") : table->messages.items[place], location);
+    return ok ? location : NULL;
+}
+
+/* A stack ends before its first dropped frame. Those that it starts with do not count, or nothing
+ * would be left. */
+uint32_t pa_pprof_stack(pa_pprof_locations *locations, const uint64_t *ids, size_t count) {
+    pa_stacks *stacks = &locations->file->reading->profile->stacks;
+    uint32_t node = PA_STACK_BASE;
+    bool may_end = false;
+    while (count--) {
+        const pa_pprof_location *location = find_location(locations, ids[count]);
+        if (!location)
+            return PA_NONE;
+        if (may_end && location->fate == PA_PPROF_DROPPED)
+            break;
+        node = pa_stacks_node(stacks, node, location->outermost);
+        for (uint32_t left = location->count - 1; left > 0; left--)
+            node =
+                pa_stacks_node(stacks, node, locations->frames.items[location->first + left - 1]);
+        if (may_end && location->fate == PA_PPROF_TRIMMED)
+            break;
+        may_end |= location->fate == PA_PPROF_KEPT;
+    }
+    return node;
+}

@@ -1,0 +1,247 @@
+#include "speedscope/recording.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "codecs/unit_names.h"
+
+static const pa_concern bad_sample = {"unreadable-sample", true};
+static const pa_concern bad_event = {"misplaced-event", true};
+
+/* In nanoseconds: two such times still have a difference that fits. */
+#define LATEST_TIME 4e18
+
+/* Keys come in any order, so all is held in the file's unit until the object ends. */
+typedef struct recording {
+    pa_speedscope *file;
+    pa_json *json;
+    uint64_t offset;
+    const char *name, *unit;
+    double end;
+    pa_ids nodes;
+    pa_weights weights;
+    pa_weights starts; /* of an evented recording's stacks */
+    uint32_t open;     /* the node of its open frames */
+    double now;        /* NaN before its first event */
+} recording;
+
+/* What is no index gets one that no frame has. */
+static uint32_t take_frame(recording *r) {
+    int64_t index;
+    bool valid = pa_json_integer(r->json, &index) && index >= 0 && index < PA_NONE;
+    return pa_stacks_frame(&r->file->stacks, valid ? (uint32_t)index : PA_NONE - 1, 0);
+}
+
+static bool read_samples(recording *r) {
+    if (!pa_json_enter_array(r->json))
+        return true;
+    while (pa_json_next_item(r->json)) {
+        uint32_t node = PA_STACK_BASE;
+        for (bool entered = pa_json_enter_array(r->json); entered && pa_json_next_item(r->json);)
+            node = pa_stacks_node(&r->file->stacks, node, take_frame(r));
+        if (node == PA_NONE || (pa_json_sound(r->json) && !pa_array_push(&r->nodes, node)))
+            return false;
+    }
+    return true;
+}
+
+static double take_number(pa_json *json) {
+    double value;
+    return pa_json_double(json, &value) && isfinite(value) ? value : NAN;
+}
+
+static bool read_weights(recording *r) {
+    if (!pa_json_enter_array(r->json))
+        return true;
+    while (pa_json_next_item(r->json))
+        if (!pa_array_push(&r->weights, take_number(r->json)))
+            return false;
+    return true;
+}
+
+static bool warn_of_event(recording *r, const char *fault) {
+    return pa_reading_warn(r->file->reading, &bad_event, 1, "byte %" PRIu64 ": %s",
+                           pa_input_offset(r->json->input), fault);
+}
+
+/* Charges the open frames up to `time`. A stretch in which none is open is no one's cost. */
+static bool advance(recording *r, double time) {
+    double since = r->now;
+    if (time < since)
+        return pa_nearly_equal(time, since) ||
+               warn_of_event(r, "an event is earlier than the one before it; moved it there");
+    r->now = time;
+    return r->open == PA_STACK_BASE || time == since ||
+           (pa_array_push(&r->nodes, r->open) && pa_array_push(&r->weights, time - since) &&
+            pa_array_push(&r->starts, since));
+}
+
+static bool close_frame(recording *r, uint32_t frame) {
+    const pa_stack_node *nodes = r->file->stacks.nodes.items;
+    uint32_t node = r->open;
+    while (node != PA_STACK_BASE && nodes[node].frame != frame)
+        node = nodes[node].parent;
+    if (node == PA_STACK_BASE)
+        return warn_of_event(r, "ignored an event that closes a frame which is not open");
+    bool innermost = node == r->open;
+    r->open = nodes[node].parent;
+    return innermost || warn_of_event(r, "a frame closes before those inside it; closed them too");
+}
+
+static bool read_event(recording *r) {
+    char type = 0;
+    double time = NAN;
+    uint32_t frame = PA_NONE;
+    pa_slice key;
+    pa_slice text;
+    for (bool entered = pa_json_enter_object(r->json); entered && pa_json_next_key(r->json, &key);)
+        if (pa_slice_is(key, "at"))
+            time = take_number(r->json);
+        else if (pa_slice_is(key, "frame")) {
+            if ((frame = take_frame(r)) == PA_NONE)
+                return false;
+        } else if (!pa_slice_is(key, "type"))
+            pa_json_skip(r->json);
+        else if (pa_json_string(r->json, &text) && text.length == 1)
+            type = *text.at;
+    if (!pa_json_sound(r->json))
+        return true;
+    if ((type != 'O' && type != 'C') || isnan(time) || frame == PA_NONE)
+        return warn_of_event(r, "ignored an event without a type, a time or a frame");
+    if (!advance(r, time))
+        return false;
+    if (type == 'C')
+        return close_frame(r, frame);
+    r->open = pa_stacks_node(&r->file->stacks, r->open, frame);
+    return r->open != PA_NONE;
+}
+
+static bool read_events(recording *r) {
+    if (!pa_json_enter_array(r->json))
+        return true;
+    while (pa_json_next_item(r->json) || pa_json_resume(r->json, "at"))
+        if (!read_event(r))
+            return false;
+    return true;
+}
+
+/* After a cut the frames' ends are unknown, and `endValue` says nothing about them. */
+static bool close_leftovers(recording *r) {
+    if (r->open == PA_STACK_BASE || !pa_json_sound(r->json))
+        return true;
+    return warn_of_event(r, "frames are still open at the profile's end; closed them there") &&
+           advance(r, fmax(r->end, r->now));
+}
+
+static bool take_id(pa_profile *profile, pa_slice *rest, const char *label, const char **id) {
+    if (!pa_slice_starts(*rest, label) || !pa_is_digit(rest->at[strlen(label)]))
+        return true;
+    pa_slice_skip(rest, label);
+    *id = pa_profile_string(profile, pa_slice_field(rest, ' '));
+    return *id != NULL;
+}
+
+/* py-spy writes `Thread 12 "name"`, after `Process 10 ` if it follows subprocesses. */
+static uint32_t add_track(recording *r) {
+    pa_profile *profile = r->file->reading->profile;
+    char number[32];
+    snprintf(number, sizeof number, "profile %zu", r->file->recordings);
+    pa_track whole = {.thread_name = r->name ? r->name : number};
+    pa_track parts = {0};
+    pa_slice rest = pa_slice_of(whole.thread_name);
+    if (!take_id(profile, &rest, "Process ", &parts.process_id) ||
+        !take_id(profile, &rest, "Thread ", &parts.thread_id))
+        return PA_NONE;
+    if (!parts.thread_id)
+        return pa_profile_track(profile, whole);
+    if (pa_slice_skip(&rest, "\"") && pa_slice_ends(rest, "\"")) {
+        rest.length--;
+        r->file->named_as_by_py_spy = true;
+    }
+    parts.thread_name = rest.length ? pa_profile_string(profile, rest) : NULL;
+    return parts.thread_name || !rest.length ? pa_profile_track(profile, parts) : PA_NONE;
+}
+
+static uint32_t add_metric(const recording *r, pa_unit unit) {
+    const char *counted = r->unit && strcmp(r->unit, "none") != 0 ? r->unit : "count";
+    const char *base = unit.base ? unit.base : counted;
+    return pa_profile_add_metric(r->file->reading->profile, unit.is_time ? "time" : base, base,
+                                 PA_CLOCK_UNSTATED);
+}
+
+/* Sampled recordings have none: py-spy leaves out idle samples, so weights add up to no clock. */
+static bool find_moment(const recording *r, size_t index, pa_unit unit, pa_moment *moment) {
+    if (!unit.is_time || r->starts.count != r->weights.count)
+        return false;
+    double step = pa_in_base_unit(unit, 1e9);
+    double start = r->starts.items[index] * step;
+    double end = (r->starts.items[index] + r->weights.items[index]) * step;
+    if (fabs(start) > LATEST_TIME || fabs(end) > LATEST_TIME)
+        return false;
+    *moment = (pa_moment){llround(start), llround(end) - llround(start)};
+    return true;
+}
+
+static bool add_samples(recording *r) {
+    pa_speedscope *file = r->file;
+    pa_unit unit = pa_unit_named(r->unit);
+    uint32_t metric = add_metric(r, unit);
+    uint32_t track = add_track(r);
+    if (metric == PA_NONE || track == PA_NONE)
+        return false;
+    bool timed = file->reading->options->flags & PA_LOAD_TIMES;
+    size_t lost = r->nodes.count > r->weights.count ? r->nodes.count : r->weights.count;
+    for (size_t i = 0; i < r->nodes.count && i < r->weights.count; i++) {
+        if (isnan(r->weights.items[i]))
+            continue;
+        lost--;
+        pa_moment moment = {0, 0};
+        file->lacks_times |= !timed || !find_moment(r, i, unit, &moment);
+        uint32_t sample = pa_stacks_sample(&file->stacks, (pa_sample){r->nodes.items[i], track},
+                                           timed ? &moment : NULL);
+        if (!pa_stacks_add_weight(&file->stacks, sample, metric,
+                                  pa_in_base_unit(unit, r->weights.items[i])))
+            return false;
+    }
+    return !lost || pa_reading_warn(file->reading, &bad_sample, lost,
+                                    "byte %" PRIu64 ": skipped samples of the profile that starts "
+                                    "here, which lack a stack or a weight",
+                                    r->offset);
+}
+
+static bool read_member(recording *r, pa_slice key) {
+    if (pa_slice_is(key, "samples"))
+        return read_samples(r);
+    if (pa_slice_is(key, "weights"))
+        return read_weights(r);
+    if (pa_slice_is(key, "events"))
+        return read_events(r);
+    if (pa_slice_is(key, "name"))
+        pa_json_intern(r->json, r->file->reading->profile, &r->name);
+    else if (pa_slice_is(key, "unit"))
+        pa_json_intern(r->json, r->file->reading->profile, &r->unit);
+    else if (pa_slice_is(key, "endValue"))
+        r->end = take_number(r->json);
+    else
+        pa_json_skip(r->json);
+    return true;
+}
+
+bool pa_speedscope_read_recording(pa_speedscope *file) {
+    recording r = {.file = file, .json = &file->json, .end = NAN, .now = NAN};
+    r.offset = pa_input_offset(r.json->input);
+    if (!pa_json_enter_object(r.json))
+        return true;
+    file->recordings++;
+    bool ok = true;
+    for (pa_slice key; ok && pa_json_next_key(r.json, &key);)
+        ok = read_member(&r, key);
+    /* Figures whose unit was cut off mean nothing. */
+    if (ok && (r.unit || pa_json_sound(r.json)))
+        ok = close_leftovers(&r) && add_samples(&r);
+    pa_array_free(&r.nodes);
+    pa_array_free(&r.weights);
+    pa_array_free(&r.starts);
+    return ok;
+}
