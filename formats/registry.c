@@ -3,11 +3,27 @@
 
 extern const pa_reader pa_reader_pstats;
 extern const pa_reader pa_reader_print_stats;
+extern const pa_reader pa_reader_pprof;
+extern const pa_reader pa_reader_cpuprofile;
+extern const pa_reader pa_reader_speedscope;
+extern const pa_reader pa_reader_callgrind;
+extern const pa_reader pa_reader_perf_script;
+extern const pa_reader pa_reader_folded;
+extern const pa_reader pa_reader_folded_diff;
 
+/* clang-format off */
 static const pa_reader *const readers[] = {
     &pa_reader_pstats,
     &pa_reader_print_stats,
+    &pa_reader_pprof,
+    &pa_reader_cpuprofile,
+    &pa_reader_speedscope,
+    &pa_reader_callgrind,
+    &pa_reader_perf_script,
+    &pa_reader_folded,
+    &pa_reader_folded_diff,
 };
+/* clang-format on */
 
 const pa_reader *pa_reader_at(size_t index) {
     return index < PA_COUNT_OF(readers) ? readers[index] : NULL;

@@ -28,9 +28,30 @@ static void keep_outermost_frames(const pa_stacks *stacks, pa_ledger *functions)
             functions->flags.items[id] = 0;
 }
 
+/* A function that was sampled can still weigh nothing in this metric. */
+static bool keep_weightless_functions(const pa_stacks *stacks, pa_ledger *functions) {
+    bool *sampled = calloc(stacks->nodes.count + 1, sizeof *sampled);
+    if (!sampled)
+        return false;
+    for (size_t id = 0; id < stacks->samples.count; id++)
+        sampled[stacks->samples.items[id].node] = true;
+    for (uint32_t node = (uint32_t)stacks->nodes.count; node-- > 1;) {
+        if (!sampled[node])
+            continue;
+        sampled[stacks->nodes.items[node].parent] = true;
+        pa_ledger_add(functions, 0, pa_stacks_frame_at(stacks, node).function,
+                      (pa_figures){{0, 0}, {NAN, NAN}, 0});
+    }
+    free(sampled);
+    return true;
+}
+
 static bool run_flat(pa_viewing *viewing) {
     pa_call_graph graph;
     if (!pa_viewing_totals(viewing, false, &graph))
+        return false;
+    if ((viewing->options.flags & PA_VIEW_ALL) &&
+        !keep_weightless_functions(&viewing->profile->stacks, &viewing->tallied.functions))
         return false;
     if (viewing->profile->group_of_track.count)
         keep_outermost_frames(viewing->stacked.nodes.count ? &viewing->stacked
