@@ -1,0 +1,216 @@
+#include <math.h>
+
+#include "base/sort.h"
+#include "views/block_tree.h"
+#include "views/call_rows.h"
+#include "views/spread.h"
+#include "views/tree_rows.h"
+
+enum {
+    PATH,
+    FUNCTION,
+    CUMULATIVE,
+    SHARE,
+    SELF,
+    CALLS,
+    OPEN,
+    SPREAD,
+    CELL_COUNT = SPREAD + 3
+};
+
+static const pa_column_spec columns[] = {
+    {{"path", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"function", "block", PA_COLUMN_FUNCTION, false, NULL}, PA_FROM_CELL},
+    {{"cumulative", "cum", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
+    {{"share", NULL, PA_COLUMN_SHARE, false, NULL}, PA_FROM_CELL},
+    {{"self", "self", PA_COLUMN_COST, false, NULL}, PA_FROM_CELL},
+    {{"calls", "calls", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    {{"open", "open", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    PA_SPREAD_COLUMNS,
+    {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
+    {{"depth", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_DEPTH},
+    {{"kind", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_KIND},
+    {{"folded", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_FOLDED},
+};
+
+/* For a reader: the costliest rows, and beyond them the main paths to their ends. */
+enum {
+    AMPLE_ROWS = 40,
+    MOST_BRIEF_ROWS = 300
+};
+#define NOTABLE_SHARE 0.05
+
+/* Costs in the grown tree are nanoseconds, whose sums are exact. */
+typedef struct listing {
+    pa_tree_source source;
+    pa_viewing *viewing;
+    pa_block_tree tree;
+    pa_groups children;  /* by block; the top blocks come last */
+    pa_groups instances; /* by block */
+    int64_t *duration;   /* by instance */
+    pa_durations finished;
+    pa_tree grown;
+    pa_ids parents;
+} listing;
+
+static bool index_blocks(listing *l) {
+    pa_block_tree *tree = &l->tree;
+    const pa_spans *spans = &l->viewing->profile->spans;
+    size_t count = tree->blocks.count;
+    uint32_t *above = pa_arena_array(&tree->arena, uint32_t, count);
+    l->duration = pa_arena_array(&tree->arena, int64_t, spans->instances.count);
+    if (tree->arena.failed)
+        return false;
+    for (size_t id = 0; id < count; id++) {
+        const pa_block *block = &tree->blocks.items[id];
+        uint32_t parent = block->parent == PA_NONE ? (uint32_t)count : block->parent;
+        above[id] = block->remains ? parent : PA_NONE;
+    }
+    for (uint32_t piece = 0; piece < spans->pieces.count; piece++)
+        if (tree->instance_of_piece[piece] != PA_NONE)
+            l->duration[tree->instance_of_piece[piece]] +=
+                pa_block_time_between(tree, piece, INT64_MIN, INT64_MAX);
+    return pa_group_by(&l->children, count + 1, above, sizeof *above, count, &tree->arena) &&
+           pa_group_by(&l->instances, count, &tree->instances->block, sizeof *tree->instances,
+                       spans->instances.count, &tree->arena);
+}
+
+static bool expand(pa_tree_source *source, const pa_branch *rows, uint32_t row,
+                   pa_branches *children) {
+    const listing *l = (const listing *)source;
+    uint32_t parent = row == PA_NONE ? (uint32_t)l->tree.blocks.count : rows[row].state.place;
+    PA_EACH (id, l->children, parent) {
+        const pa_block *block = &l->tree.blocks.items[id];
+        pa_branch branch = {.figures.cost = {block->self, block->cumulative},
+                            .figures.flags = block->unfinished ? PA_ESTIMATED_CUMULATIVE : 0,
+                            .weight = block->cumulative,
+                            .function = block->function->id,
+                            .state.place = id};
+        if (!pa_array_push(children, branch))
+            return false;
+    }
+    return true;
+}
+
+static bool grow(listing *l) {
+    const pa_viewing *viewing = l->viewing;
+    pa_pruning pruning = pa_requested_pruning(viewing);
+    pruning.least_weight = round(pruning.least_weight * 1e9);
+    if (pa_wants_brief(viewing) && viewing->options.min_percent == 0) {
+        pruning.row_limit = MOST_BRIEF_ROWS;
+        pruning.ample_rows = AMPLE_ROWS;
+        pruning.notable_weight =
+            fmax(1, NOTABLE_SHARE * viewing->table->info.metric->selected * 1e9);
+    }
+    return pa_tree_grow(&l->grown, &l->source, &pruning);
+}
+
+/* Cells with a cumulative time, in which all else is unknown. */
+static void start_cells(const listing *l, pa_cell *cells, double nanoseconds) {
+    for (size_t i = CUMULATIVE; i < CELL_COUNT; i++)
+        cells[i].number = NAN;
+    double total = l->viewing->table->info.metric->total;
+    cells[PATH].text = NULL;
+    cells[FUNCTION].function = NULL;
+    cells[CUMULATIVE].number = nanoseconds / 1e9;
+    cells[SHARE].number = total > 0 ? cells[CUMULATIVE].number / total : NAN;
+}
+
+static bool add_block_row(listing *l, uint32_t id) {
+    const pa_block *block = &l->tree.blocks.items[id];
+    const uint8_t *flags = l->viewing->profile->spans.instances.items;
+    l->finished.count = 0;
+    PA_EACH (instance, l->instances, id)
+        if (!(flags[instance] & PA_INSTANCE_OPEN) &&
+            !pa_array_push(&l->finished, l->duration[instance]))
+            return false;
+    pa_cell cells[CELL_COUNT];
+    start_cells(l, cells, block->cumulative);
+    cells[PATH].text = pa_block_path(&l->tree, id);
+    cells[FUNCTION].function = block->function;
+    cells[SELF].number = block->self / 1e9;
+    cells[CALLS].number = block->has_instances ? (double)block->finished : NAN;
+    cells[OPEN].number = block->open;
+    pa_fill_spread(&cells[SPREAD], &l->finished);
+    return cells[PATH].text &&
+           pa_table_add_row(l->viewing->table, (pa_row){.depth = block->depth}, cells,
+                            block->unfinished ? 1U << CUMULATIVE | 1U << SELF : 0);
+}
+
+static bool add_rest_row(listing *l, pa_rest rest, uint32_t depth, uint32_t parent) {
+    if (rest.count == 0)
+        return true;
+    pa_cell cells[CELL_COUNT];
+    start_cells(l, cells, rest.cost);
+    pa_row row = {.depth = depth, .folded = rest.count, .kind = PA_ROW_REST};
+    return pa_table_add_row(l->viewing->table, row, cells,
+                            rest.estimated_count ? 1U << CUMULATIVE : 0) &&
+           pa_array_push(&l->parents, parent);
+}
+
+static int by_first_start(const void *context, uint32_t a, uint32_t b) {
+    const listing *l = context;
+    a = l->grown.rows.items[a].state.place;
+    b = l->grown.rows.items[b].state.place;
+    int64_t left = l->tree.blocks.items[a].first_start;
+    int64_t right = l->tree.blocks.items[b].first_start;
+    return left != right ? (left > right) - (left < right) : (a > b) - (a < b);
+}
+
+/* Rows are added in the order in which they first ran, which sorting keeps among ties. */
+static bool add_rows(listing *l) {
+    const pa_branches *branches = &l->grown.rows;
+    uint32_t *order = pa_arena_array(&l->tree.arena, uint32_t, branches->count);
+    uint32_t *row_of = pa_arena_array(&l->tree.arena, uint32_t, branches->count);
+    bool ok = !l->tree.arena.failed;
+    for (uint32_t i = 0; ok && i < branches->count; i++)
+        order[i] = i;
+    ok = ok && pa_sort_ids(order, branches->count, by_first_start, l);
+    for (uint32_t row = 0; ok && row < branches->count; row++)
+        row_of[order[row]] = row;
+    for (uint32_t row = 0; ok && row < branches->count; row++) {
+        const pa_branch *branch = &branches->items[order[row]];
+        ok = add_block_row(l, branch->state.place) &&
+             pa_array_push(&l->parents,
+                           branch->parent == PA_NONE ? PA_NONE : row_of[branch->parent]);
+    }
+    for (uint32_t i = 0; ok && i < branches->count; i++)
+        ok = add_rest_row(l, l->grown.rests.items[i], branches->items[i].depth + 1, row_of[i]);
+    return ok && add_rest_row(l, l->grown.top_rest, 0, PA_NONE);
+}
+
+/* People need no column of zeros. */
+static bool hide_unused_open_column(listing *l) {
+    for (size_t id = 0; id < l->tree.blocks.count; id++)
+        if (l->tree.blocks.items[id].open)
+            return true;
+    pa_table *table = l->viewing->table;
+    pa_column_spec *copy = pa_arena_array(&table->arena, pa_column_spec, PA_COUNT_OF(columns));
+    if (!copy)
+        return false;
+    memcpy(copy, columns, sizeof columns);
+    copy[OPEN].about.heading = NULL;
+    pa_table_set_columns(table, copy, PA_COUNT_OF(columns));
+    return true;
+}
+
+static bool run_blocks(pa_viewing *viewing) {
+    listing l = {.source.expand = expand, .viewing = viewing};
+    bool ok = pa_block_tree_init(&l.tree, viewing) && index_blocks(&l) && grow(&l) &&
+              hide_unused_open_column(&l) && add_rows(&l) &&
+              pa_table_order_tree(viewing->table, &viewing->keys, l.parents.items, SIZE_MAX);
+    pa_block_tree_free(&l.tree);
+    pa_tree_free(&l.grown);
+    pa_array_free(&l.finished);
+    pa_array_free(&l.parents);
+    return ok;
+}
+
+const pa_view_kind pa_view_blocks = {
+    .about = {"blocks", "timed blocks as they nest, with the spread of their durations"},
+    .needs_any = PA_HAS_SPANS,
+    .columns = columns,
+    .column_count = PA_COUNT_OF(columns),
+    .skips = true,
+    .run = run_blocks,
+};

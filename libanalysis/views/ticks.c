@@ -1,0 +1,308 @@
+#include "base/buffer.h"
+#include "base/number.h"
+#include "base/sort.h"
+#include "views/call_rows.h"
+#include "views/spread.h"
+#include "views/tick_gaps.h"
+
+enum {
+    PATH,
+    FUNCTION,
+    FROM,
+    TO,
+    FROM_POSITION,
+    TO_POSITION,
+    INSTANCE,
+    START,
+    TOTAL,
+    SHARE,
+    COUNT,
+    SPREAD,
+    OPEN = SPREAD + 3,
+    CELL_COUNT
+};
+
+/* The "function" is the gap as people read it: both labels, and the place of its end. */
+static const pa_column_spec columns[] = {
+    {{"path", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"function", "block, then its gaps", PA_COLUMN_FUNCTION, false, NULL}, PA_FROM_CELL},
+    {{"from", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"to", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"from_position", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"to_position", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"instance", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    {{"start", "at", PA_COLUMN_COST, false, NULL}, PA_FROM_CELL},
+    {{"total", "time", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
+    {{"share", NULL, PA_COLUMN_SHARE, false, NULL}, PA_FROM_CELL},
+    {{"count", "count", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    PA_SPREAD_COLUMNS,
+    {{"open", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_CELL},
+    {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
+};
+
+typedef struct listing {
+    pa_viewing *viewing;
+    pa_block_tree tree;
+    pa_gaps gaps;
+    bool lists_each, has_captions;
+    bool *is_dull;    /* by block: a reader is spared it */
+    pa_ids first_gap; /* by row */
+    pa_durations durations;
+    pa_buffer name;
+} listing;
+
+/* Where the kinds of gap are found. A kind is known by its first gap. */
+typedef struct kinds {
+    pa_index index;
+    pa_ids firsts;
+    uint32_t *of_gap;
+} kinds;
+
+static uint32_t block_of(const listing *l, uint32_t gap) {
+    return l->tree.instances[l->gaps.items[gap].instance].block;
+}
+
+static const char *label_of(const pa_tick *tick) {
+    return tick ? tick->label : NULL;
+}
+
+static const char *position_of(const pa_tick *tick) {
+    return tick ? tick->position : NULL;
+}
+
+static bool has_label(const pa_tick *tick) {
+    return tick && tick->label && *tick->label;
+}
+
+/* Ticks without a label are told apart by their positions. */
+static const char *key_of(const pa_tick *tick) {
+    return has_label(tick) ? tick->label : position_of(tick);
+}
+
+static bool are_alike(const listing *l, uint32_t a, uint32_t b) {
+    const pa_gap *left = &l->gaps.items[a];
+    const pa_gap *right = &l->gaps.items[b];
+    return block_of(l, a) == block_of(l, b) && key_of(left->from) == key_of(right->from) &&
+           key_of(left->to) == key_of(right->to) && left->is_open == right->is_open;
+}
+
+static bool find_kind(const listing *l, kinds *known, uint32_t id) {
+    const pa_gap *gap = &l->gaps.items[id];
+    uint64_t state = pa_hash_mix(block_of(l, id), (uintptr_t)key_of(gap->from));
+    uint32_t hash = (uint32_t)pa_hash_mix(state, (uintptr_t)key_of(gap->to));
+    pa_probe probe = pa_index_probe(&known->index, hash);
+    while ((known->of_gap[id] = pa_probe_next(&probe)) != PA_NONE)
+        if (are_alike(l, known->of_gap[id], id))
+            return true;
+    known->of_gap[id] = id;
+    return pa_index_add(&known->index, hash, id) && pa_array_push(&known->firsts, id);
+}
+
+/* Reads "function @ file:line" or "file:line". The file is the table's copy. */
+static bool set_place(listing *l, pa_function *function, const char *position) {
+    if (!position)
+        return true;
+    const char *at = strstr(position, " @ ");
+    const char *file = at ? at + 3 : position;
+    const char *colon = strrchr(file, ':');
+    uint64_t line;
+    bool has_line = colon && pa_parse_unsigned(pa_slice_of(colon + 1), &line) && line <= UINT32_MAX;
+    function->line = has_line ? (uint32_t)line : 0;
+    function->file = pa_arena_text(&l->viewing->table->arena, file,
+                                   has_line ? (size_t)(colon - file) : strlen(file));
+    return function->file != NULL;
+}
+
+/* A function that is called what `l->name` holds, for the next row. NULL on failure. */
+static const pa_function *make_function(listing *l, const char *position) {
+    pa_table *table = l->viewing->table;
+    pa_function *function = pa_arena_array(&table->arena, pa_function, 1);
+    if (!function)
+        return NULL;
+    function->id = (uint32_t)table->rows.count;
+    function->name = pa_arena_text(&table->arena, l->name.items, l->name.count);
+    return function->name && set_place(l, function, position) ? function : NULL;
+}
+
+static const char *word_for(const pa_tick *tick) {
+    return has_label(tick) ? tick->label : "(tick)";
+}
+
+static bool name_gap(listing *l, const pa_gap *gap) {
+    const char *end = gap->is_open ? "(open)" : gap->is_last ? "(end)" : word_for(gap->to);
+    l->name.count = 0;
+    return pa_buffer_printf(&l->name, "%s → %s", gap->is_first ? "(start)" : word_for(gap->from),
+                            end);
+}
+
+static void clear_cells(pa_cell *cells) {
+    cells[FUNCTION].function = NULL;
+    cells[PATH].text = cells[FROM].text = cells[TO].text = NULL;
+    cells[FROM_POSITION].text = cells[TO_POSITION].text = NULL;
+    for (size_t i = INSTANCE; i < CELL_COUNT; i++)
+        cells[i].number = NAN;
+}
+
+/* A position that differs among the gaps is unknown. */
+static bool sum_gaps(listing *l, const uint32_t *ids, size_t count, pa_cell *cells) {
+    const pa_gap *first = &l->gaps.items[ids[0]];
+    cells[FROM].text = label_of(first->from);
+    cells[TO].text = label_of(first->to);
+    cells[FROM_POSITION].text = position_of(first->from);
+    cells[TO_POSITION].text = position_of(first->to);
+    cells[OPEN].number = first->is_open;
+    double total = 0;
+    l->durations.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const pa_gap *gap = &l->gaps.items[ids[i]];
+        total += (double)gap->duration;
+        if (position_of(gap->from) != cells[FROM_POSITION].text)
+            cells[FROM_POSITION].text = NULL;
+        if (position_of(gap->to) != cells[TO_POSITION].text)
+            cells[TO_POSITION].text = NULL;
+        if (!gap->is_open && !pa_array_push(&l->durations, gap->duration))
+            return false;
+    }
+    cells[TOTAL].number = total / 1e9;
+    cells[SHARE].number = pa_ratio(total / 1e9, l->viewing->table->info.metric->total, NAN);
+    if (l->lists_each) {
+        cells[INSTANCE].number = l->tree.instances[first->instance].ordinal;
+        cells[START].number = pa_seconds(first->start - l->viewing->profile->start);
+    } else {
+        cells[COUNT].number = (double)count;
+        pa_fill_spread(&cells[SPREAD], &l->durations);
+    }
+    return true;
+}
+
+static bool add_row(listing *l, const uint32_t *ids, size_t count) {
+    pa_viewing *viewing = l->viewing;
+    const pa_gap *gap = &l->gaps.items[ids[0]];
+    uint32_t block = block_of(l, ids[0]);
+    pa_cell cells[CELL_COUNT];
+    clear_cells(cells);
+    if (!sum_gaps(l, ids, count, cells))
+        return false;
+    uint64_t levels = viewing->options.depth;
+    if (l->is_dull[block] || (levels && l->tree.blocks.items[block].depth >= levels) ||
+        cells[TOTAL].number < pa_least_cost(viewing)) {
+        viewing->table->info.omitted_rows++;
+        return true;
+    }
+    return (cells[PATH].text = pa_block_path(&l->tree, block)) && name_gap(l, gap) &&
+           (cells[FUNCTION].function = make_function(l, cells[TO_POSITION].text)) &&
+           pa_array_push(&l->first_gap, ids[0]) &&
+           pa_table_add_row(viewing->table, (pa_row){.depth = l->has_captions}, cells,
+                            gap->is_open ? 1U << TOTAL : 0);
+}
+
+static bool add_each(listing *l) {
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < l->gaps.count; id++)
+        ok = add_row(l, &id, 1);
+    return ok;
+}
+
+static int by_block(const void *context, uint32_t a, uint32_t b) {
+    return (block_of(context, a) > block_of(context, b)) -
+           (block_of(context, a) < block_of(context, b));
+}
+
+static bool add_sums(listing *l) {
+    size_t count = l->gaps.count;
+    kinds known = {.of_gap = pa_arena_array(&l->tree.arena, uint32_t, count)};
+    bool ok = known.of_gap != NULL;
+    for (uint32_t id = 0; ok && id < count; id++)
+        ok = find_kind(l, &known, id);
+    pa_groups alike;
+    ok = ok && pa_group_by(&alike, count, known.of_gap, sizeof(uint32_t), count, &l->tree.arena) &&
+         pa_sort_ids(known.firsts.items, known.firsts.count, by_block, l);
+    for (size_t i = 0; ok && i < known.firsts.count; i++) {
+        uint32_t first = known.firsts.items[i];
+        ok = add_row(l, alike.items + alike.first[first], pa_group_size(alike, first));
+    }
+    pa_index_free(&known.index);
+    pa_array_free(&known.firsts);
+    return ok;
+}
+
+/* Where some blocks have ticks inside them, the others would only repeat the blocks view. */
+static bool find_dull_blocks(listing *l) {
+    l->is_dull = pa_arena_array(&l->tree.arena, bool, l->tree.blocks.count);
+    if (!l->is_dull || !pa_wants_brief(l->viewing))
+        return l->is_dull != NULL;
+    bool any = false;
+    for (uint32_t id = 0; id < l->gaps.count; id++) {
+        if (l->gaps.items[id].is_first && l->gaps.items[id].is_last)
+            continue;
+        if (!any)
+            memset(l->is_dull, true, l->tree.blocks.count);
+        any = true;
+        l->is_dull[block_of(l, id)] = false;
+    }
+    return true;
+}
+
+static bool add_caption(listing *l, uint32_t row) {
+    pa_table *table = l->viewing->table;
+    pa_cell cells[CELL_COUNT];
+    clear_cells(cells);
+    cells[PATH] = pa_table_stored(table, row, PATH);
+    l->name.count = 0;
+    return pa_buffer_printf(&l->name, "%s", cells[PATH].text) &&
+           (!l->lists_each ||
+            pa_buffer_printf(&l->name, " #%.0f", pa_table_stored(table, row, INSTANCE).number)) &&
+           (cells[FUNCTION].function = make_function(l, NULL)) &&
+           pa_table_add_row(table, (pa_row){0}, cells, 0);
+}
+
+/* A path beside each gap would not fit a terminal, so each run of rows gets it as a caption. */
+static bool add_captions(listing *l) {
+    pa_table *table = l->viewing->table;
+    uint32_t *order = pa_arena_array(&table->arena, uint32_t, 2 * table->info.row_count);
+    if (!order)
+        return false;
+    size_t count = 0;
+    uint32_t current = PA_NONE;
+    for (size_t i = 0; i < table->info.row_count; i++) {
+        uint32_t gap = l->first_gap.items[table->order[i]];
+        uint32_t subject = l->lists_each ? l->gaps.items[gap].instance : block_of(l, gap);
+        if (subject != current) {
+            order[count++] = (uint32_t)table->rows.count;
+            if (!add_caption(l, table->order[i]))
+                return false;
+        }
+        current = subject;
+        order[count++] = table->order[i];
+    }
+    table->order = order;
+    table->info.row_count = count;
+    table->info.nested = true;
+    return true;
+}
+
+static bool run_ticks(pa_viewing *viewing) {
+    listing l = {.viewing = viewing,
+                 .lists_each = viewing->options.flags & PA_VIEW_EACH,
+                 .has_captions = viewing->options.flags & PA_VIEW_BRIEF};
+    bool ok = pa_block_tree_init(&l.tree, viewing) && pa_find_gaps(&l.tree, &l.gaps) &&
+              find_dull_blocks(&l) && (l.lists_each ? add_each(&l) : add_sums(&l)) &&
+              pa_table_order_list(viewing->table, &viewing->keys, pa_list_length(viewing)) &&
+              (!l.has_captions || add_captions(&l));
+    pa_block_tree_free(&l.tree);
+    pa_array_free(&l.gaps);
+    pa_array_free(&l.first_gap);
+    pa_array_free(&l.durations);
+    pa_array_free(&l.name);
+    return ok;
+}
+
+const pa_view_kind pa_view_ticks = {
+    .about = {"ticks", "the gaps between the ticks inside timed blocks"},
+    .needs_any = PA_HAS_TICKS,
+    .columns = columns,
+    .column_count = PA_COUNT_OF(columns),
+    .skips = true,
+    .lists_each = true,
+    .run = run_ticks,
+};
