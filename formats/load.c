@@ -7,11 +7,26 @@
 #include "base/options.h"
 #include "load_file.h"
 #include "model/merge.h"
+#include "twins.h"
 
 static const pa_concern skipped_file = {"skipped-file", true};
+static const pa_concern same_run = {"same-run", false};
+
+/* A file that was named, or found in a folder that was. */
+typedef struct input {
+    const char *path;
+    const char *folder; /* NULL if it was named */
+    dev_t device;
+    ino_t inode;
+    bool exists, is_plain_file;
+    uint32_t lesser_twin; /* the input to read if this one cannot be, or PA_NONE */
+    bool is_lesser_twin;
+} input;
 
 typedef struct loader {
     pa_load_options options;
+    PA_ARRAY(input) inputs;
+    pa_arena paths;
     pa_profile *merged;
     pa_warnings skipped;
     pa_error *err;
@@ -30,20 +45,99 @@ static bool add_file(loader *load, const char *path) {
     return ok;
 }
 
+static bool add_better_twin(loader *load, const input *better) {
+    const input *lesser = &load->inputs.items[better->lesser_twin];
+    if (add_file(load, better->path))
+        return lesser->folder ||
+               pa_warn(&load->skipped, &same_run, lesser->path, 1,
+                       "left out, because %s is a better record of the same run", better->path);
+    pa_error failure = *load->err;
+    if (failure.code != PA_ERR_FOREIGN && failure.code != PA_ERR_TRUNCATED &&
+        failure.code != PA_ERR_MALFORMED)
+        return false;
+    pa_error_reset(load->err);
+    if (add_file(load, lesser->path))
+        return pa_warn(&load->skipped, &skipped_file, lesser->path, 1, "read in place of %s",
+                       failure.message);
+    *load->err = failure;
+    return false;
+}
+
 /* A folder may hold notes and the like beside its profiles. A damaged profile is still an error. */
-static bool add_folder_entry(loader *load, const char *folder, const char *path, size_t *loaded) {
-    struct stat status;
-    if (stat(path, &status) != 0 || S_ISREG(status.st_mode)) {
-        if (add_file(load, path)) {
-            ++*loaded;
+static bool add_input(loader *load, const input *file, bool *found_profile) {
+    if (file->is_lesser_twin) {
+        *found_profile = true;
+        return true;
+    }
+    if (!file->folder || !file->exists || file->is_plain_file) {
+        if (file->lesser_twin == PA_NONE ? add_file(load, file->path)
+                                         : add_better_twin(load, file)) {
+            *found_profile = true;
             return true;
         }
-        if (load->err->code != PA_ERR_FOREIGN)
+        if (!file->folder || load->err->code != PA_ERR_FOREIGN)
             return false;
         pa_error_reset(load->err);
     }
-    return pa_warn(&load->skipped, &skipped_file, folder, 1, "skipped %s, which is not a profile",
-                   path);
+    return pa_warn(&load->skipped, &skipped_file, file->folder, 1,
+                   "skipped %s, which is not a profile", file->path);
+}
+
+static bool refuse_folder(loader *load, const char *folder) {
+    return pa_fail(load->err, PA_ERR_FOREIGN, "%s: the folder holds no profile", folder);
+}
+
+static bool add_inputs(loader *load) {
+    const input *end = load->inputs.items + load->inputs.count;
+    for (const input *file = load->inputs.items; file < end;) {
+        const char *folder = file->folder;
+        bool found_profile = false;
+        for (; file < end && file->folder == folder; file++)
+            if (!add_input(load, file, &found_profile))
+                return false;
+        if (folder && !found_profile)
+            return refuse_folder(load, folder);
+    }
+    return true;
+}
+
+static input describe_input(const char *path, const char *folder) {
+    struct stat status = {0};
+    bool exists = strcmp(path, "-") != 0 && stat(path, &status) == 0;
+    return (input){.path = path,
+                   .folder = folder,
+                   .device = status.st_dev,
+                   .inode = status.st_ino,
+                   .exists = exists,
+                   .is_plain_file = S_ISREG(status.st_mode),
+                   .lesser_twin = PA_NONE};
+}
+
+static void pair_twin(loader *load, uint32_t lesser, const char *better_path) {
+    input wanted = describe_input(better_path, NULL);
+    for (size_t i = 0; wanted.is_plain_file && i < load->inputs.count; i++) {
+        input *better = &load->inputs.items[i];
+        if (!better->is_lesser_twin && i != lesser && better->device == wanted.device &&
+            better->inode == wanted.inode) {
+            better->lesser_twin = lesser;
+            load->inputs.items[lesser].is_lesser_twin = true;
+            return;
+        }
+    }
+}
+
+static bool pair_twins(loader *load) {
+    pa_buffer better = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < load->inputs.count; i++) {
+        better.count = 0;
+        ok = !load->inputs.items[i].is_plain_file ||
+             pa_find_better_twin(load->inputs.items[i].path, &better);
+        if (ok && better.count)
+            pair_twin(load, i, better.items);
+    }
+    pa_array_free(&better);
+    return ok;
 }
 
 static int is_visible(const struct dirent *entry) {
@@ -54,7 +148,12 @@ static int by_bytes(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool add_folder(loader *load, const char *folder) {
+static bool list_file(loader *load, pa_slice path, const char *folder) {
+    const char *copy = pa_arena_text(&load->paths, path.at, path.length);
+    return copy && pa_array_push(&load->inputs, describe_input(copy, folder));
+}
+
+static bool list_folder(loader *load, const char *folder) {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, by_bytes);
     if (count < 0) {
@@ -64,19 +163,16 @@ static bool add_folder(loader *load, const char *folder) {
     }
     const char *separator = pa_slice_ends(pa_slice_of(folder), "/") ? "" : "/";
     pa_buffer path = {0};
-    size_t loaded = 0;
     bool ok = true;
     for (int i = 0; i < count; i++) {
         path.count = 0;
         ok = ok && pa_buffer_printf(&path, "%s%s%s", folder, separator, entries[i]->d_name) &&
-             add_folder_entry(load, folder, path.items, &loaded);
+             list_file(load, pa_buffer_slice(&path), folder);
         free(entries[i]);
     }
     free(entries);
     pa_array_free(&path);
-    if (ok && loaded == 0)
-        return pa_fail(load->err, PA_ERR_FOREIGN, "%s: the folder holds no profile", folder);
-    return ok;
+    return ok && (count > 0 || refuse_folder(load, folder));
 }
 
 static bool is_folder(const char *path) {
@@ -95,8 +191,13 @@ pa_profile *pa_load(const char *const *paths, size_t count, const pa_load_option
     bool ok = adopt_options(&load.options, options, err) &&
               (count > 0 || pa_fail(err, PA_ERR_USAGE, "no input file"));
     for (size_t i = 0; ok && i < count; i++)
-        ok = is_folder(paths[i]) ? add_folder(&load, paths[i]) : add_file(&load, paths[i]);
-    ok = ok && pa_warnings_add_all(&load.merged->warnings, &load.skipped);
+        ok = is_folder(paths[i]) ? list_folder(&load, paths[i])
+                                 : list_file(&load, pa_slice_of(paths[i]), NULL);
+    ok = ok && pair_twins(&load) && add_inputs(&load) && load.merged &&
+         pa_warn_of_twins(load.merged) &&
+         pa_warnings_add_all(&load.merged->warnings, &load.skipped);
+    pa_array_free(&load.inputs);
+    pa_arena_free(&load.paths);
     pa_warnings_free(&load.skipped);
     pa_error_settle(err, ok);
     if (ok)
