@@ -21,6 +21,9 @@ static const char *skip_current_folder(const char *path) {
 
 /* The rest of `path` after `folder` and its separator, or NULL if it does not lie there. */
 static const char *path_within(const char *path, const char *folder) {
+    static const char url[] = "file://"; /* V8 names a module by its URL */
+    if (strncmp(path, url, strlen(url)) == 0 && strncmp(folder, url, strlen(url)) != 0)
+        path += strlen(url);
     if (!*folder)
         return is_relative(path) ? path : NULL;
     path = skip_current_folder(path);

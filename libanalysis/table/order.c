@@ -66,9 +66,10 @@ static int compare_functions(pa_sort_field field, const pa_function *a, const pa
     }
 }
 
-/* The greatest first, and unknown last. */
+/* The greatest in size first, as a diff has both signs, and unknown last. */
 static int compare_numbers(double a, double b) {
-    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a < b) - (a > b);
+    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b)
+                                : (fabs(a) < fabs(b)) - (fabs(a) > fabs(b));
 }
 
 static int compare_rows(const void *context, uint32_t a, uint32_t b) {

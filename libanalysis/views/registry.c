@@ -11,10 +11,12 @@ extern const pa_view_kind pa_view_edges;
 extern const pa_view_kind pa_view_peek;
 extern const pa_view_kind pa_view_sections;
 extern const pa_view_kind pa_view_lines;
+extern const pa_view_kind pa_view_summary;
 
 /* The default is the first that the profile can give. */
 static const pa_view_kind *const views[] = {
-    &pa_view_tree, &pa_view_flat, &pa_view_edges, &pa_view_peek, &pa_view_sections, &pa_view_lines,
+    &pa_view_tree,     &pa_view_flat,  &pa_view_edges,   &pa_view_peek,
+    &pa_view_sections, &pa_view_lines, &pa_view_summary,
 };
 
 const pa_about *pa_view(size_t index) {
@@ -89,7 +91,8 @@ static const pa_view_kind *fitting_view(const pa_profile *profile) {
 static bool parse_keys(pa_sort_keys *keys, const pa_view_kind *kind, const char *sort,
                        pa_error *err) {
     return (!sort || pa_parse_sort_keys(keys, sort, kind->columns, kind->column_count, err)) &&
-           pa_parse_sort_keys(keys, kind->default_sort, kind->columns, kind->column_count, err);
+           (!kind->default_sort ||
+            pa_parse_sort_keys(keys, kind->default_sort, kind->columns, kind->column_count, err));
 }
 
 /* With no view chosen, the keys must suit at least one. */

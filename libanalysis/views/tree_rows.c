@@ -25,6 +25,11 @@ static bool add_rest(pa_viewing *viewing, pa_rest rest, uint32_t depth, uint32_t
     return pa_add_function_row(viewing, row, PA_NONE, figures) && pa_array_push(parents, parent);
 }
 
+/* All the unresolved code of an object is one function, which need not be calling itself. */
+static bool is_unresolved(const pa_viewing *viewing, const pa_branch *branch) {
+    return strcmp(pa_viewing_function(viewing, branch->function)->name, "[unknown]") == 0;
+}
+
 static bool add_rows(pa_viewing *viewing, const pa_tree *tree, pa_ids *parents) {
     for (size_t i = 0; i < tree->rows.count; i++) {
         const pa_branch *branch = &tree->rows.items[i];
@@ -32,7 +37,8 @@ static bool add_rows(pa_viewing *viewing, const pa_tree *tree, pa_ids *parents) 
         pa_row row = {.depth = branch->depth,
                       .kind = is_reference ? PA_ROW_REFERENCE : PA_ROW_FUNCTION,
                       .indirect = branch->indirect,
-                      .recursive = branch->recursive};
+                      .recursive = branch->recursive &&
+                                   (branch->is_pointer || !is_unresolved(viewing, branch))};
         if (!pa_add_function_row(viewing, row, branch->function, branch->figures) ||
             !pa_array_push(parents, branch->parent))
             return false;

@@ -19,7 +19,7 @@ def call(name, own=0.0, *callees):
 
 def key_of(name):
     """'f' is in /app/f.py, 'path:f' in that path, and '<f>' is a built-in."""
-    if name.endswith(">"):
+    if name.startswith("<") and name.endswith(">"):
         return "~", 0, name
     path, _, function = name.rpartition(":")
     return path or f"/app/{name}.py", 1, function

@@ -60,7 +60,7 @@ def test_nested_json_holds_the_same_rows(profgraph):
 
 def test_csv_holds_the_figures_of_json(profgraph):
     rows = profgraph.json(SAMPLE, "--view", "edges")["rows"]
-    table = list(csv.DictReader(io.StringIO(profgraph.text(SAMPLE, "--view=edges", "--format=csv"))))
+    table = csv.DictReader(io.StringIO(profgraph.text(SAMPLE, "--view=edges", "--format=csv")))
     assert [(r["caller_name"], float(r["self"]), int(r["calls"])) for r in table] == [
         (r["caller"]["name"], r["self"], r["calls"]) for r in rows
     ]

@@ -176,7 +176,8 @@ def test_a_dump_that_contradicts_itself_keeps_its_figures(profgraph, write):
     stats["/app/main.py", 1, "main"] = (1, 1, 1.0, 0.5, {})
     name = write("a.prof", marshal.dumps(stats))
     assert profgraph.flat(name)["main"]["cumulative"] == 0.5
-    assert "a.prof: the profile contradicts itself: main has more self" in profgraph.run(name).stderr
+    warning = profgraph.run(name).stderr
+    assert "a.prof: the profile contradicts itself: main has more self" in warning
     assert_tree_adds_up(profgraph.json(name))
     assert "--strict" in profgraph.error(name, "--strict")
 

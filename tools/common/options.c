@@ -87,38 +87,46 @@ static _Noreturn void fail_unknown(const command *self, const char *typed, size_
     tool_fail("unknown option --%.*s; see %s --help", (int)length, typed, tool_name());
 }
 
-/* `attached` is the value that came in the same argument, if one did. */
-static void act(parser *p, const option_group *group, const option *given, const char *attached) {
-    const char *value = attached;
-    if (!given->value_name && attached)
-        tool_fail("--%s takes no value, but was given '%s'", given->name, attached);
-    if (given->value_name && !attached) {
+typedef struct named_option {
+    const option_group *group;
+    const option *given;
+    const char *attached; /* the value that came in the same argument, if one did */
+} named_option;
+
+static named_option find_option(const command *self, const char *argument) {
+    bool is_long = argument[1] == '-';
+    const char *name = argument + 2;
+    size_t length = strcspn(name, "=");
+    for (const option_group *group = self->groups; group->title; group++) {
+        for (const option *each = group->options; each->name; each++) {
+            if (is_long && strlen(each->name) == length && strncmp(each->name, name, length) == 0)
+                return (named_option){group, each, name[length] ? name + length + 1 : NULL};
+            if (!is_long && each->letter == argument[1])
+                return (named_option){group, each, argument[2] ? argument + 2 : NULL};
+        }
+    }
+    if (is_long)
+        fail_unknown(self, name, length);
+    tool_fail("unknown option %s; see %s --help", argument, tool_name());
+}
+
+static void parse_option(parser *p, const char *argument) {
+    named_option found = find_option(p->self, argument);
+    const option *given = found.given;
+    const char *value = found.attached;
+    if (!given->value_name && value)
+        tool_fail("--%s takes no value, but was given '%s'", given->name, value);
+    if (given->value_name && !value) {
         if (p->next == p->end)
             tool_fail("--%s needs a value: %s", given->name, given->value_name);
         value = *p->next++;
     }
-    given->act(given, value, (char *)group->settings + given->offset);
-}
-
-static void parse_option(parser *p, const char *argument) {
-    bool is_long = argument[1] == '-';
-    const char *name = argument + 2;
-    size_t length = strcspn(name, "=");
-    for (const option_group *group = p->self->groups; group->title; group++) {
-        for (const option *each = group->options; each->name; each++) {
-            if (is_long && strlen(each->name) == length && strncmp(each->name, name, length) == 0) {
-                act(p, group, each, name[length] ? name + length + 1 : NULL);
-                return;
-            }
-            if (!is_long && each->letter == argument[1]) {
-                act(p, group, each, argument[2] ? argument + 2 : NULL);
-                return;
-            }
-        }
+    given->act(given, value, (char *)found.group->settings + given->offset);
+    if (p->self->echo && found.group->settings == p->self->echoed_settings) {
+        text_printf(p->self->echo, " --%s", given->name);
+        if (value)
+            text_add_argument(p->self->echo, value);
     }
-    if (is_long)
-        fail_unknown(p->self, name, length);
-    tool_fail("unknown option %s; see %s --help", argument, tool_name());
 }
 
 static void answer_standard_option(const command *self, const char *argument) {

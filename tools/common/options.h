@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "analysis/common.h"
+#include "common/text.h"
 
 typedef struct option option;
 
@@ -41,6 +42,8 @@ typedef struct command {
     const option_group *groups; /* up to one without a title, like the lists */
     const help_list *lists;
     const char *examples;
+    text *echo; /* if not NULL, receives the options of the groups with `echoed_settings` */
+    const void *echoed_settings;
 } command;
 
 /* Acts on the options, --help and --version among them. Moves the other arguments to the front of

@@ -95,6 +95,16 @@ void text_add_printable(text *built, const char *raw) {
     add_spelled(built, raw, true);
 }
 
+void text_add_argument(text *built, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=,+";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    text_printf(built, " %s", quote);
+    for (; *word; word++)
+        text_add_bytes(built, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    text_add(built, quote);
+}
+
 /* Steps over one character and gives its width. */
 static size_t step(const char **string) {
     int32_t point;

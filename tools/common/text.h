@@ -30,6 +30,9 @@ void text_add_valid(text *built, const char *raw);
 /* Also spells out control characters and changes of direction, which would act on a terminal. */
 void text_add_printable(text *built, const char *raw);
 
+/* Adds a space and the word, quoted if a shell needs that. */
+void text_add_argument(text *built, const char *word);
+
 /* The rest take printable text, and count display columns. */
 size_t text_width(const char *printable);
 

@@ -52,7 +52,7 @@ static void add_scaled(text *built, double value, double step, const unit *units
 }
 
 void add_bytes(text *built, double bytes) {
-    add_scaled(built, bytes, fabs(bytes) < 1 ? 0 : 1, byte_units, COUNT_OF(byte_units));
+    add_scaled(built, bytes, bytes == round(bytes) ? 1 : 0, byte_units, COUNT_OF(byte_units));
 }
 
 static void add_seconds(text *built, double seconds, double step) {

@@ -10,7 +10,8 @@
 
 enum {
     LEAST_WIDTH = 20,
-    LINES_AROUND_TABLE = 6
+    LINES_AROUND_TABLE = 6,
+    MOST_PATHS_REPEATED = 4
 };
 
 typedef struct settings {
@@ -103,6 +104,18 @@ static const pa_warning *table_warning(const void *table, size_t index) {
     return pa_table_warning(table, index);
 }
 
+/* The command that loads and selects the same again. It uses up `arguments`. */
+static text command_for_input(char **paths, size_t count, text *arguments) {
+    text line = {0};
+    text_add(&line, tool_name());
+    for (size_t i = 0; count <= MOST_PATHS_REPEATED && i < count; i++)
+        text_add_argument(&line, paths[i]);
+    text_add(&line, count > MOST_PATHS_REPEATED ? " FILE..." : "");
+    text_add(&line, text_of(arguments));
+    text_free(arguments);
+    return line;
+}
+
 static void write_report(const pa_table *table, const renderer *format, const settings *chosen) {
     output out = output_open(chosen->output);
     terminal screen = terminal_of(out.stream);
@@ -127,8 +140,12 @@ int main(int argc, char **argv) {
                                    {"Input", input_options, &inputs},
                                    {"Output", output_options, &chosen},
                                    {0}};
-    const command self = {"[OPTION]... FILE...", purpose, groups, help_lists, examples};
+    text input_arguments = {0};
+    const command self = {"[OPTION]... FILE...", purpose, groups, help_lists, examples,
+                          &input_arguments,      &inputs};
     size_t path_count = parse_command_line(&self, argc, argv);
+    text same_input = command_for_input(argv, path_count, &input_arguments);
+    chosen.view_options.command = text_of(&same_input);
 
     bool implies_json = chosen.render.nested && !chosen.format && !chosen.output;
     const renderer *format = choose_renderer(implies_json ? "json" : chosen.format, chosen.output);
@@ -151,5 +168,6 @@ int main(int argc, char **argv) {
     write_report(table, format, &chosen);
     pa_table_free(table);
     pa_profile_free(profile);
+    text_free(&same_input);
     return EXIT_SUCCESS;
 }

@@ -53,6 +53,7 @@ typedef struct pa_table_info {
     double root_count;   /* the profile's entry points; NaN where the view does not look for them */
     size_t omitted_rows; /* rows that were cut and that no rest row stands for */
     double omitted_self; /* their self cost; NaN where rows do not add up */
+    bool prose;          /* rows are statements, with a command each */
 } pa_table_info;
 
 /* A table keeps its profile alive, so the two may be freed in any order. */

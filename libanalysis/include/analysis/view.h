@@ -23,6 +23,7 @@ typedef struct pa_view_options {
     const char *peek;    /* a pattern: the functions whose callers and callees are wanted */
     uint64_t skip_first; /* leave out this many instances of each block, as warm-up */
     const char *source;  /* a folder in which to look for source files */
+    const char *command; /* how the commands that a summary suggests begin */
 } pa_view_options;
 
 /* The views; NULL past the last. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/render/short_names.h"
 #include "common/render/wording.h"
 
 enum {
@@ -37,6 +38,8 @@ static void write_label_line(drawing *d, const char *printable, elision where) {
 
 static void write_name(drawing *d, size_t row, size_t label_index) {
     fill_label(&d->words, &d->name, row, d->words.labels[label_index]);
+    if (d->name.is_function)
+        abbreviate_name(&d->name.name, LONGEST_LABEL_LINE);
     fputs(d->name.mark, d->out);
     write_label_line(d, text_of(&d->name.name), ELIDE_MIDDLE);
     write_label_line(d, text_of(&d->name.place), ELIDE_START);

@@ -4,8 +4,12 @@
 
 #include "common/text.h"
 
-/* For a name that does not fit: "<method 'read' of 'File' objects>" becomes "File.read", and
- * "<built-in method time.sleep>" becomes "time.sleep". Other names stay. */
-void abbreviate_name(text *name);
+/* Shortens a name that is wider than `room`, as far as it must and can without cutting a word:
+ *     <method 'read' of 'File' objects>           File.read
+ *     <built-in method time.sleep>                time.sleep
+ *     std::map<int, Box<T>>::at(Key<T> const&)    std::map<int, Box<…>>::at(Key<…> const&)
+ *                                                 std::map<…>::at(…)
+ * It may still be too wide. */
+void abbreviate_name(text *name, size_t room);
 
 #endif

@@ -11,6 +11,7 @@ typedef struct short_path {
     const char *whole;
     const char *shown; /* an end of `whole`, or `owned` */
     char *owned;
+    bool is_object;
 } short_path;
 
 static int by_address(const void *a, const void *b) {
@@ -23,14 +24,14 @@ static int by_shown(const void *a, const void *b) {
     return strcmp(((const short_path *)a)->shown, ((const short_path *)b)->shown);
 }
 
-static void add_path(short_paths *known, size_t *capacity, const char *path) {
+static void add_path(short_paths *known, size_t *capacity, const char *path, bool is_object) {
     if (!path)
         return;
     if (known->count == *capacity) {
         *capacity *= 2;
         known->paths = tool_resize(known->paths, *capacity, sizeof *known->paths);
     }
-    known->paths[known->count++] = (short_path){path, path, NULL};
+    known->paths[known->count++] = (short_path){path, path, NULL, is_object};
 }
 
 /* The library interns strings, so equal paths have one address. */
@@ -42,8 +43,8 @@ static short_paths collect(const pa_table *table) {
         for (size_t row = 0; row < info->row_count; row++) {
             const pa_function *function = pa_table_function(table, row, column);
             if (function) {
-                add_path(&known, &capacity, function->file);
-                add_path(&known, &capacity, function->object);
+                add_path(&known, &capacity, function->file, false);
+                add_path(&known, &capacity, function->object, true);
             }
         }
     }
@@ -116,7 +117,7 @@ short_paths shorten_paths(const pa_table *table, bool strip_dirs) {
     char buffer[PATH_MAX];
     const char *current_folder = getcwd(buffer, sizeof buffer);
     for (size_t i = 0; i < known.count; i++)
-        shorten(&known.paths[i], current_folder, strip_dirs);
+        shorten(&known.paths[i], current_folder, strip_dirs || known.paths[i].is_object);
     while (lengthen_twins(&known))
         continue;
     qsort(known.paths, known.count, sizeof *known.paths, by_address);

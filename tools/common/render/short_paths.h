@@ -1,4 +1,5 @@
-/* Paths shortened for display: without the installation, current or home folder. Where two would
+/* Paths shortened for display: without the installation, current or home folder, and
+ * for an object without any. Where two would
  * look alike, they keep as many more folders as tell them apart. */
 #ifndef TOOLS_SHORT_PATHS_H
 #define TOOLS_SHORT_PATHS_H

@@ -4,11 +4,13 @@
 #include <string.h>
 
 #include "common/render/guides.h"
+#include "common/render/prose.h"
 #include "common/render/short_names.h"
 #include "common/render/wording.h"
 
 enum {
     GAP = 2,
+    PROSE_WIDTH = 100,
     BAR_CELLS = 8,
     ROOMY_LABEL = 56,   /* bars are halved unless this much is left for the names */
     CRAMPED_LABEL = 20, /* below this, figure columns are given up */
@@ -179,8 +181,9 @@ static void write_headings(screen *s) {
 /* The name comes first, but a place keeps a third of the room: `<module>` alone says nothing. */
 static size_t add_label(screen *s, style look, size_t room) {
     label *filled = &s->name;
-    if (label_width(filled) > room)
-        abbreviate_name(&filled->name);
+    if (filled->is_function)
+        abbreviate_name(&filled->name,
+                        less(room, label_width(filled) - text_width(text_of(&filled->name))));
     size_t used = add_styled_fit(s, FAINT, filled->mark, room, ELIDE_END);
     size_t name = text_width(text_of(&filled->name));
     size_t place = text_width(text_of(&filled->place));
@@ -249,6 +252,16 @@ static void write_row(screen *s, size_t row) {
     end_line(s);
 }
 
+static void write_rows(screen *s) {
+    if (s->words.info->row_count)
+        write_headings(s);
+    else
+        fputs("nothing to show\n", s->out);
+    for (size_t row = 0; row < s->words.info->row_count && !ferror(s->out); row++)
+        if (!s->lines.is_tucked[row])
+            write_row(s, row);
+}
+
 static void write_title(screen *s) {
     text source = {0};
     text overview = {0};
@@ -280,13 +293,11 @@ static void render_text(FILE *out, const pa_table *table, const render_options *
     s.label_widths = tool_alloc(s.words.label_count, sizeof(size_t));
     lay_out(&s, options->bars);
     write_title(&s);
-    if (s.words.info->row_count)
-        write_headings(&s);
+    if (s.words.info->prose)
+        write_prose(out, &s.words, s.figure_widths, options->width ? s.width : PROSE_WIDTH,
+                    s.colour);
     else
-        fputs("nothing to show\n", out);
-    for (size_t row = 0; row < s.words.info->row_count && !ferror(out); row++)
-        if (!s.lines.is_tucked[row])
-            write_row(&s, row);
+        write_rows(&s);
     write_footnotes(&s);
     wording_free(&s.words);
     guides_free(&s.lines);

@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/render/short_names.h"
 #include "common/units.h"
+
+enum {
+    LONGEST_WHOLE_NAME = 100
+};
 
 static bool is_label(const pa_column *column) {
     return column->type == PA_COLUMN_FUNCTION || column->type == PA_COLUMN_TEXT;
@@ -114,7 +119,7 @@ void add_overview(const wording *words, text *built) {
 }
 
 double share_of_total(const wording *words, double cost) {
-    return words->info->metric->total != 0 ? cost / words->info->metric->total : NAN;
+    return words->info->metric->total != 0 ? cost / fabs(words->info->metric->total) : NAN;
 }
 
 void add_figure(const wording *words, text *built, size_t row, shown_column column) {
@@ -189,10 +194,12 @@ void fill_label(const wording *words, label *filled, size_t row, shown_column co
     const char *plain = pa_table_text(words->table, row, column.source);
     bool is_first = column.source == words->labels[0].source;
     filled->mark = is_first ? mark_of(about) : "";
+    filled->is_function = function != NULL;
     text_clear(&filled->name);
     text_clear(&filled->place);
     if (function) {
         text_add_printable(&filled->name, function->name);
+        abbreviate_name(&filled->name, LONGEST_WHOLE_NAME);
         add_place(words, &filled->place, function);
     } else if (plain) {
         text_add_printable(&filled->name, plain);
@@ -219,6 +226,17 @@ static void add_omitted(const wording *words, text *built) {
         text_add(built, " (");
         add_percent(built, share_of_total(words, info->omitted_self));
         text_add(built, "%)");
+    }
+}
+
+static void add_other_metrics(const wording *words, text *built) {
+    const pa_metric *metric;
+    for (size_t i = 0; !words->info->prose && (metric = pa_profile_metric(words->info->profile, i));
+         i++) {
+        if (strcmp(metric->name, words->info->metric->name) == 0)
+            continue;
+        text_add(built, built->length ? ", " : "--metric can also show: ");
+        text_add_printable(built, metric->name);
     }
 }
 
@@ -260,8 +278,10 @@ bool add_footnote(const wording *words, text *built, size_t index) {
     };
     if (index == 0)
         add_omitted(words, built);
+    if (index == COUNT_OF(legends) + 1)
+        add_other_metrics(words, built);
     if (index == 0 || index > COUNT_OF(legends))
-        return index == 0;
+        return index <= COUNT_OF(legends) + 1;
     for (size_t row = 0; row < words->info->row_count; row++) {
         if (legends[index - 1].applies(words, row)) {
             text_add(built, legends[index - 1].line);

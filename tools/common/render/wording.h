@@ -37,6 +37,7 @@ typedef struct label {
     const char *mark; /* goes before the name */
     text name;
     text place;
+    bool is_function;
 } label;
 
 void fill_label(const wording *words, label *filled, size_t row, shown_column column);

@@ -1,0 +1,168 @@
+/* What the program was busy with, as far as the names of well-known functions tell. */
+#include "base/number.h"
+#include "base/pattern.h"
+#include "model/provenance.h"
+#include "views/summary/summary.h"
+
+/* Built-ins as cProfile, profile, yappi and the tracers spell them, and calls that wait for a GPU.
+ */
+static const char waiting_calls[] =
+    "^(<built-in (method|function) |<method '|<)?((time|select|posix|_thread|builtins)\\.)?"
+    "(sleep|select|wait|waitpid|wait4|pause|input|system)\\b"
+    "|(acquire|acquire_lock|__enter__)\\b.*(_thread\\.(lock|RLock)|SemLock)|'acquire' of 'thread"
+    "|^((_thread\\.)?(R?[lL]ock)\\.)?acquire$|^((select\\.)?e?poll\\.)?poll$|(poll|control)\\b.* "
+    "of '?select\\."
+    "|join\\b.*_ThreadHandle|get\\b.*_queue\\.SimpleQueue|GetQueuedCompletionStatus|WaitFor\\w+"
+    "Objects?"
+    "|\\b(recv|recv_into|recvfrom|_?accept|connect|getaddrinfo)\\b(.*_socket|$)|_socket\\."
+    "getaddrinfo"
+    "|\\b(read|do_handshake)\\b.*_SSLSocket|^(cuda|hip)(Device|Stream|Event)Synchronize|^\\(idle\\)"
+    "$";
+
+static pa_figures figures_of(pa_call_graph graph, uint32_t function) {
+    return pa_ledger_row(&graph.totals->functions, graph.metric, function);
+}
+
+static bool is_import_entry(const pa_function *function) {
+    return strcmp(function->name, "_find_and_load") == 0 && function->file &&
+           strstr(function->file, "_bootstrap");
+}
+
+static bool is_module_body(const pa_function *function) {
+    return strcmp(function->name, "<module>") == 0 && function->file;
+}
+
+/* The function of greatest cumulative cost, up to `most`, among those that fit. */
+static uint32_t costliest(const pa_summary *summary, pa_call_graph graph,
+                          bool (*fits)(const pa_function *), double most) {
+    uint32_t best = PA_NONE;
+    double best_cost = 0;
+    for (uint32_t id = 0; id < summary->profile->functions.count; id++) {
+        double cost = figures_of(graph, id).cost.cumulative;
+        if (cost > best_cost && cost <= most && fits(&summary->profile->functions.items[id])) {
+            best = id;
+            best_cost = cost;
+        }
+    }
+    return best;
+}
+
+static bool add_imports(pa_summary *summary, pa_call_graph graph, double *import_cost) {
+    uint32_t entry = costliest(summary, graph, is_import_entry, summary->whole * 1.001);
+    pa_figures imports = entry == PA_NONE ? (pa_figures){0} : figures_of(graph, entry);
+    *import_cost = fmin(imports.cost.cumulative, summary->whole);
+    if (*import_cost < PA_NOTEWORTHY_SHARE * summary->whole)
+        return true;
+    /* The script's own body holds all the imports, so it costs more than they do. */
+    uint32_t module = costliest(summary, graph, is_module_body, *import_cost);
+    const char *file = module == PA_NONE ? "" : summary->profile->functions.items[module].file;
+    bool estimated = imports.flags & PA_ESTIMATED_CUMULATIVE;
+    pa_finding importing = {.topic = "imports",
+                            .value = *import_cost,
+                            .estimated = estimated,
+                            .options = "--peek '^_find_and_load$' --min-percent 2",
+                            .weight = *import_cost / summary->whole};
+    pa_finding working = {.topic = "work",
+                          .value = summary->whole - *import_cost,
+                          .estimated = estimated,
+                          .options = "--ignore '^_find_and_load$'"};
+    return pa_summary_add(summary, importing, "Importing modules%s%.200s.",
+                          *file ? ", above all " : "", pa_path_within_library(file)) &&
+           pa_summary_add(summary, working, "Work outside imports.");
+}
+
+typedef struct waits {
+    bool visible; /* the profile shows calls of the kind that wait */
+    double cost;
+    bool estimated;
+    uint32_t longest, busiest; /* of the calls that wait, and of all others */
+} waits;
+
+static void keep_costlier(pa_call_graph graph, uint32_t *best, uint32_t id) {
+    if (*best == PA_NONE || figures_of(graph, id).cost.self > figures_of(graph, *best).cost.self)
+        *best = id;
+}
+
+static bool find_waits(const pa_summary *summary, pa_call_graph graph, waits *found) {
+    const pa_metric *metric = summary->viewing->table->info.metric;
+    bool may_wait = metric->clock != PA_CLOCK_CPU && strcmp(metric->unit, "seconds") == 0 &&
+                    strcmp(metric->name, PA_DEVICE_METRIC) != 0;
+    pa_error *err = summary->viewing->err;
+    pa_pattern *pattern = pa_pattern_compile(waiting_calls, err);
+    bool ok = pattern != NULL;
+    for (uint32_t id = 0; ok && id < summary->profile->functions.count; id++) {
+        const pa_function *function = &summary->profile->functions.items[id];
+        pa_figures own = figures_of(graph, id);
+        bool has_source = function->file && strpbrk(function->file, "./\\");
+        bool is_wait = false;
+        if (may_wait && !has_source && function->role != PA_ROLE_BLOCK) {
+            found->visible |= pa_provenance_of(function) == PA_CODE_BUILT_IN;
+            ok = pa_pattern_search(pattern, pa_slice_of(function->name), &is_wait, err);
+        }
+        if (!(own.cost.self > 0))
+            continue;
+        keep_costlier(graph, is_wait ? &found->longest : &found->busiest, id);
+        found->visible |= is_wait;
+        found->cost += is_wait ? own.cost.self : 0;
+        found->estimated |= is_wait && (own.flags & PA_ESTIMATED_SELF);
+    }
+    pa_pattern_free(pattern);
+    return ok;
+}
+
+static bool add_busiest(pa_summary *summary, pa_call_graph graph, uint32_t id) {
+    const pa_function *function = &summary->profile->functions.items[id];
+    pa_figures own = figures_of(graph, id);
+    pa_finding finding = {.topic = "function",
+                          .value = own.cost.self,
+                          .estimated = own.flags & PA_ESTIMATED_SELF,
+                          .options = "--view flat",
+                          .weight = own.cost.self / summary->whole};
+    bool has_place = function->file && pa_provenance_of(function) != PA_CODE_BUILT_IN;
+    return pa_summary_add(summary, finding, "The busiest function is %s%s%.200s, by its own cost.",
+                          pa_summary_name(function->name).text, has_place ? " in " : "",
+                          has_place ? pa_path_within_library(function->file) : "");
+}
+
+/* Waits during imports would be taken off twice, so with both the figure is a lower bound. */
+static bool add_computing(pa_summary *summary, const waits *found, double import_cost) {
+    double noteworthy = PA_NOTEWORTHY_SHARE * summary->whole;
+    bool imports = import_cost >= noteworthy;
+    pa_finding computing = {
+        .topic = "computing",
+        .value = pa_positive_part(summary->whole - found->cost - (imports ? import_cost : 0)),
+        .estimated = found->estimated || (imports && found->cost > 0),
+        .options = imports ? "--ignore '^_find_and_load$' --invert" : "--invert"};
+    computing.weight = computing.value / summary->whole;
+    if (imports && found->cost < noteworthy && computing.value < import_cost)
+        return true; /* the same as the work outside imports */
+    if (computing.value < import_cost)
+        return pa_summary_add(summary, computing,
+                              "Computing: neither importing nor known to wait.");
+    return pa_summary_add(
+        summary, computing, "Computing (not known to wait), above all in %s.",
+        pa_summary_name(summary->profile->functions.items[found->busiest].name).text);
+}
+
+bool pa_summarize_activity(pa_summary *summary, pa_call_graph graph) {
+    double import_cost;
+    waits found = {.longest = PA_NONE, .busiest = PA_NONE};
+    if (!add_imports(summary, graph, &import_cost) || !find_waits(summary, graph, &found))
+        return false;
+    if (found.cost >= PA_NOTEWORTHY_SHARE * summary->whole) {
+        const char *name = summary->profile->functions.items[found.longest].name;
+        pa_finding waiting = {.topic = "waiting",
+                              .value = found.cost,
+                              .estimated = found.estimated,
+                              .options = "--invert --focus",
+                              .pattern = name,
+                              .weight = found.cost / summary->whole};
+        if (!pa_summary_add(summary, waiting, "Waiting, above all in %s.",
+                            pa_summary_name(name).text))
+            return false;
+    }
+    if (found.busiest == PA_NONE)
+        return true;
+    return (!found.visible || add_computing(summary, &found, import_cost)) &&
+           add_busiest(summary, graph, found.busiest);
+}

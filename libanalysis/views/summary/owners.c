@@ -1,0 +1,148 @@
+/* Self cost by whose code it is. A built-in counts for the function that called it. */
+#include <stdio.h>
+
+#include "base/number.h"
+#include "base/sort.h"
+#include "model/provenance.h"
+#include "views/summary/summary.h"
+
+enum {
+    MOST_OWNERS_SHOWN = 5
+};
+
+typedef enum owner_kind {
+    USER,
+    STANDARD,
+    PACKAGE,
+    OBJECT,
+    FOLDER,
+    OPERATORS,
+    NOBODY
+} owner_kind;
+
+typedef struct owner {
+    owner_kind kind;
+    pa_slice name;
+    bool estimated;
+} owner;
+
+typedef struct census {
+    const pa_profile *profile;
+    bool libraries_show; /* paths are whole enough to tell installed code from the user's */
+    PA_ARRAY(owner) owners;
+    PA_ARRAY(double) costs;
+    pa_index index;
+} census;
+
+static pa_slice first_component(const char *path) {
+    return (pa_slice){path, strcspn(path + (*path != '\0'), "/\\") + (*path != '\0')};
+}
+
+static owner owner_of(const census *c, const pa_function *function) {
+    pa_provenance provenance = pa_provenance_of(function);
+    if (function->object) {
+        const char *slash = strrchr(function->object, '/');
+        return (owner){OBJECT, pa_slice_of(slash ? slash + 1 : function->object), false};
+    }
+    if (function->role == PA_ROLE_OPERATOR)
+        return (owner){OPERATORS, {"", 0}, false};
+    if (!function->file || provenance == PA_CODE_BUILT_IN)
+        return (owner){NOBODY, {"", 0}, false};
+    if (provenance == PA_CODE_PACKAGE)
+        return (owner){PACKAGE, first_component(pa_path_within_library(function->file)), false};
+    if (provenance == PA_CODE_STANDARD || c->libraries_show)
+        return (owner){provenance == PA_CODE_STANDARD ? STANDARD : USER, {"", 0}, false};
+    return (owner){FOLDER, first_component(function->file), false};
+}
+
+static bool charge(census *c, uint32_t function, pa_figures figures) {
+    owner wanted = owner_of(c, &c->profile->functions.items[function]);
+    if (wanted.kind == NOBODY || !(figures.cost.self > 0))
+        return true;
+    uint32_t hash = pa_hash_bytes(wanted.name) + (uint32_t)wanted.kind;
+    pa_probe probe = pa_index_probe(&c->index, hash);
+    uint32_t id;
+    while ((id = pa_probe_next(&probe)) != PA_NONE &&
+           !(c->owners.items[id].kind == wanted.kind &&
+             pa_slice_equal(c->owners.items[id].name, wanted.name)))
+        continue;
+    if (id == PA_NONE) {
+        id = (uint32_t)c->owners.count;
+        if (!pa_array_push(&c->owners, wanted) || !pa_array_push(&c->costs, 0) ||
+            !pa_index_add(&c->index, hash, id))
+            return false;
+    }
+    c->costs.items[id] += figures.cost.self;
+    c->owners.items[id].estimated |= (figures.flags & PA_ESTIMATED_SELF) != 0;
+    return true;
+}
+
+/* Samplers and torch cut paths down, and a stripped listing keeps only base names. */
+static bool paths_show_libraries(const pa_profile *profile) {
+    bool has_whole_path = false;
+    bool has_python = false;
+    for (size_t id = 0; id < profile->functions.count; id++) {
+        const char *file = profile->functions.items[id].file;
+        has_whole_path |= file && (pa_is_separator(file[0]) || (file[0] && file[1] == ':'));
+        has_python |= file && pa_slice_ends(pa_slice_of(file), ".py");
+    }
+    return has_python && (has_whole_path || (profile->evidence & PA_HAS_EDGES));
+}
+
+static bool take_census(census *c, pa_call_graph graph) {
+    const pa_totals *totals = graph.totals;
+    for (uint32_t id = 0; id < totals->functions.flags.count; id++)
+        if (!charge(c, id, pa_ledger_row(&totals->functions, graph.metric, id)))
+            return false;
+    for (uint32_t edge = 0; edge < totals->arcs.count; edge++) {
+        pa_arc arc = totals->arcs.items[edge];
+        if (pa_provenance_of(&c->profile->functions.items[arc.to]) == PA_CODE_BUILT_IN &&
+            !charge(c, arc.from, pa_ledger_row(&totals->edges, graph.metric, edge)))
+            return false;
+    }
+    return true;
+}
+
+static bool add_owner(pa_summary *summary, owner who, double cost) {
+    static const struct {
+        const char *topic, *words, *options;
+    } kinds[] = {
+        [USER] = {"own-code", "In your own code, outside installed libraries",
+                  "--view flat --group-by file"},
+        [STANDARD] = {"library", "In Python's standard library", "--view flat --group-by file"},
+        [PACKAGE] = {"library", "In the package ", "--view flat --focus"},
+        [OBJECT] = {"object", "In the binary ", "--view flat --group-by object"},
+        [FOLDER] = {"path", "In code under ", "--view flat --group-by file"},
+        [OPERATORS] = {"operators", "In the framework's operators", "--view flat"},
+    };
+    char name[256];
+    snprintf(name, sizeof name, "%.*s", (int)who.name.length, who.name.at);
+    pa_finding finding = {.topic = kinds[who.kind].topic,
+                          .value = cost,
+                          .estimated = who.estimated,
+                          .options = kinds[who.kind].options,
+                          .pattern = who.kind == PACKAGE ? name : NULL};
+    return pa_summary_add(summary, finding, "%s%s.", kinds[who.kind].words, name);
+}
+
+bool pa_summarize_owners(pa_summary *summary, pa_call_graph graph) {
+    census c = {.profile = summary->profile,
+                .libraries_show = paths_show_libraries(summary->profile)};
+    pa_ids order = {0};
+    bool ok = take_census(&c, graph);
+    for (uint32_t id = 0; ok && id < c.owners.count; id++)
+        ok = pa_array_push(&order, id);
+    ok = ok && pa_sort_ids(order.items, order.count, pa_compare_falling, c.costs.items);
+    for (size_t i = 0; ok && i < order.count; i++) {
+        owner who = c.owners.items[order.items[i]];
+        double cost = c.costs.items[order.items[i]];
+        if (who.kind == USER ||
+            (i < MOST_OWNERS_SHOWN && cost >= PA_NOTEWORTHY_SHARE * summary->whole))
+            ok = add_owner(summary, who, cost);
+    }
+    pa_array_free(&order);
+    pa_array_free(&c.owners);
+    pa_array_free(&c.costs);
+    pa_index_free(&c.index);
+    return ok;
+}
