@@ -125,7 +125,7 @@ static bool pass_string(pa_json *json, pa_slice *written) {
 
 static bool take_escaped_string(pa_json *json, pa_slice *text) {
     uint64_t offset = pa_input_offset(json->input);
-    pa_slice written;
+    pa_slice written = {0};
     bool odd;
     if (!pass_string(json, &written))
         return false;

@@ -129,6 +129,9 @@ static bool add_timed_samples(parser *p, size_t count, pa_moment *last) {
 static bool warn_of_unpaired(parser *p) {
     size_t samples = p->leaves.count;
     size_t times = p->times.count;
+    /* Timestamps may end with that of the profile's end. */
+    if (times == samples + 1 && !p->times_are_deltas)
+        return true;
     if (times > samples)
         return pa_reading_warn(p->reading, &bad_sample, times - samples,
                                "the profile has %zu times but only %zu samples", times, samples);

@@ -163,8 +163,9 @@ static uint32_t add_track(recording *r) {
     return parts.thread_name || !rest.length ? pa_profile_track(profile, parts) : PA_NONE;
 }
 
+/* Weights without a unit are called samples, as those of folded stacks are. */
 static uint32_t add_metric(const recording *r, pa_unit unit) {
-    const char *counted = r->unit && strcmp(r->unit, "none") != 0 ? r->unit : "count";
+    const char *counted = r->unit && strcmp(r->unit, "none") != 0 ? r->unit : "samples";
     const char *base = unit.base ? unit.base : counted;
     return pa_profile_add_metric(r->file->reading->profile, unit.is_time ? "time" : base, base,
                                  PA_CLOCK_UNSTATED);

@@ -1,0 +1,259 @@
+"""profile.proto: profiles encoded here, and Go's own checked against `go tool pprof`."""
+
+import gzip
+import re
+import shutil
+import struct
+import subprocess
+
+import pytest
+from pytest import approx
+
+from support import SAMPLES, assert_tree_adds_up, tree_rows, warning_counts
+
+
+def varint(number):
+    number %= 2**64
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(number, value):
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def message(*values):
+    """Fields numbered from 1."""
+    return b"".join(field(number, value) for number, value in enumerate(values, 1) if value)
+
+
+class Profile:
+    """Ids are sparse, as the format allows."""
+
+    def __init__(self, *types):
+        self.strings = [""]
+        self.fields = []
+        self.last_id = 0
+        for name, unit in types or [("samples", "count")]:
+            self.add(1, message(self.string(name), self.string(unit)))
+
+    def add(self, number, value):
+        self.fields.append((number, value))
+
+    def string(self, text):
+        if text not in self.strings:
+            self.strings.append(text)
+        return self.strings.index(text)
+
+    def entry(self, number, *values, more=b""):
+        self.last_id += 2**40 + 1
+        self.add(number, message(self.last_id, *values) + more)
+        return self.last_id
+
+    def mapping(self, path):
+        return self.entry(3, 0, 0, 0, self.string(path))
+
+    def location(self, *names, line=0, mapping=0, raw=""):
+        """Several names are inlined functions, the innermost first."""
+        functions = [
+            self.entry(5, self.string(name), self.string(raw or name), self.string("m.c"), 3)
+            for name in names
+        ]
+        lines = b"".join(field(4, message(function, line)) for function in functions)
+        return self.entry(4, mapping, more=lines)
+
+    def sample(self, stack, *values, labels=(), packed=True):
+        """The stack runs from the root, and holds location ids or names."""
+        ids = [self.location(at) if isinstance(at, str) else at for at in reversed(stack)]
+        if packed:
+            encoded = message(b"".join(map(varint, ids)), b"".join(map(varint, values)))
+        else:
+            encoded = b"".join([field(1, n) for n in ids] + [field(2, n) for n in values])
+        for key, value in labels:
+            content = (0, value) if isinstance(value, int) else (self.string(value),)
+            encoded += field(3, message(self.string(key), *content))
+        self.add(2, encoded)
+
+    def encode(self, order=lambda number: 0):
+        fields = self.fields + [(6, text.encode()) for text in self.strings]
+        return b"".join(field(*each) for each in sorted(fields, key=lambda each: order(each[0])))
+
+
+def simple():
+    profile = Profile(("samples", "count"), ("cpu", "nanoseconds"))
+    profile.sample(["main", "parse"], 3, 30_000_000)
+    profile.sample(["main", "parse", "parse"], 2, 20_000_000, packed=False)
+    profile.sample(["main"], 1, 10_000_000)
+    return profile
+
+
+def costs(rows):
+    return {name: (row["self"], row["cumulative"]) for name, row in rows.items()}
+
+
+@pytest.mark.parametrize("order", [lambda n: 0, lambda n: n, lambda n: -n, lambda n: n != 2])
+def test_fields_come_in_any_order(profgraph, write, order):
+    path = write("p", gzip.compress(simple().encode(order)))
+    rows = profgraph.flat(path, "--strict", "--metric", "samples")
+    assert costs(rows) == {"main": (1, 6), "parse": (5, 5)}
+    assert [rows["main"][key] for key in ("file", "line", "calls")] == ["m.c", 3, None]
+
+
+def test_each_sample_type_is_a_metric_and_the_last_is_the_default(profgraph, write):
+    types = [("alloc_objects", "count"), ("space", "bytes"), ("work", "cycles")]
+    profile = Profile(*types, ("work", "cycles"), ("delay", "microseconds"))
+    profile.sample(["f"], 1, 2, 3, 4, 5)
+    path = write("p", profile.encode())
+    assert profgraph.json(path)["metric"] == "delay"
+    reports = [profgraph.json(path, "--metric", name) for name in profgraph.json(path)["metrics"]]
+    assert [(report["metric"], report["unit"], report["total"]) for report in reports] == [
+        ("alloc_objects", "objects", 1),
+        ("space", "bytes", 2),
+        ("work", "cycles", 3),
+        ("work.4", "cycles", 4),
+        ("delay", "seconds", 5e-6),
+    ]
+    profile.add(14, profile.string("space"))
+    assert profgraph.json(write("p", profile.encode()))["metric"] == "space"
+
+
+def test_inlined_functions_are_frames_with_their_running_lines(profgraph, write):
+    profile = Profile()
+    profile.sample(["main", profile.location("inner", "middle", "outer", line=7)], 4)
+    path = write("p", profile.encode())
+    assert tree_rows(profgraph.json(path))["main;outer;middle;inner"]["self"] == 4
+    top = profgraph.json(path, "--view", "lines")["rows"][0]
+    assert (top["name"], top["line"], top["cost"]) == ("inner", 7, 4)
+
+
+def test_objects_symbols_and_unresolved_code(profgraph, write):
+    profile = Profile()
+    program, library = profile.mapping("/bin/app"), profile.mapping("/lib/c.so")
+    profile.sample([profile.location("f", raw="_Z1fv", mapping=program)], 1)
+    for weight, mapping in (2, library), (4, library), (8, program), (16, 0):
+        profile.sample([profile.location(mapping=mapping)], weight)
+    profile.sample([], 32)
+    rows = profgraph.json(write("p", profile.encode()), "--view", "flat", "--strict")["rows"]
+    assert [(row["name"], row["object"], row["symbol"], row["self"]) for row in rows] == [
+        ("[no stack]", None, None, 32),
+        ("[unknown]", None, None, 16),
+        ("[unknown]", "/bin/app", None, 8),
+        ("[unknown]", "/lib/c.so", None, 6),
+        ("f", "/bin/app", "_Z1fv", 1),
+    ]
+
+
+def test_dropped_frames_give_their_cost_to_the_caller(profgraph, write):
+    profile = Profile()
+    profile.sample(["main", "a", "malloc(long)", "brk"], 1)
+    profile.sample(["main", profile.location("deep", "malloc", "b"), "brk"], 2)
+    profile.sample(["malloc", "c"], 4)
+    profile.sample(["main", "free_list"], 8)
+    profile.sample(["main", "xmalloc"], 16)
+    profile.add(7, profile.string("malloc|free.*"))
+    profile.add(8, profile.string("free_list"))
+    tree = tree_rows(profgraph.json(write("p", profile.encode()), "--all", "--strict"))
+    assert {path: row["self"] for path, row in tree.items() if row["self"]} == {
+        "main;a": 1,
+        "main;b": 2,
+        "malloc;c": 4,
+        "main;free_list": 8,
+        "main;xmalloc": 16,
+    }
+
+
+def test_a_bad_pattern_drops_nothing(profgraph, write):
+    profile = simple()
+    profile.add(7, profile.string("parse"))
+    profile.add(8, profile.string("("))
+    report = profgraph.json(write("p", profile.encode()))
+    assert warning_counts(report) == {"bad-frame-pattern": 1}
+    assert "main;parse" in tree_rows(report)
+
+
+def test_thread_labels_are_tracks(profgraph, write):
+    profile = Profile()
+    profile.sample(["f"], 1, labels=[("thread", "worker"), ("tid", 41), ("bytes", 64)])
+    profile.sample(["f"], 2, labels=[("thread id", "42")])
+    profile.sample(["f"], 4, labels=[("request", "worker")])
+    path = write("p", profile.encode())
+    for pattern, selected in ("worker", 1), ("^41$", 1), ("^42$", 2):
+        assert profgraph.json(path, "--thread", pattern)["selected"] == selected
+
+
+def test_a_difference_has_negative_values(profgraph, write):
+    profile = Profile()
+    profile.sample(["main", "slower"], 5)
+    profile.sample(["main", "faster"], -7)
+    rows = profgraph.flat(write("p", profile.encode()), "--strict")
+    assert costs(rows) == {"main": (0, -2), "slower": (5, 5), "faster": (-7, -7)}
+
+
+def test_a_profile_without_samples_is_empty(profgraph, write):
+    report = profgraph.json(write("p", Profile().encode()), "--strict")
+    assert (report["total"], report["rows"]) == (0, [])
+
+
+def test_bad_samples_and_references_are_counted(profgraph, write):
+    profile = simple()
+    profile.sample(["main"], 1)
+    profile.sample(["main", 999], 4, 40_000_000)
+    report = profgraph.json(write("p", profile.encode()), "--metric", "samples")
+    assert warning_counts(report) == {"unreadable-record": 1, "missing-reference": 1}
+    assert (report["total"], tree_rows(report)["main;[unknown]"]["self"]) == (10, 4)
+
+
+def test_a_cut_keeps_the_whole_samples(profgraph, write):
+    path = write("p", simple().encode(lambda number: number == 2)[:-2])
+    report = profgraph.json(path)
+    assert (report["total"], warning_counts(report)) == (approx(0.05), {"truncated": 1})
+    assert "cut short" in profgraph.error(path, "--strict")
+
+
+def test_a_cut_before_the_strings_leaves_nothing(profgraph, write):
+    path = write("p", simple().encode()[:70])
+    assert re.search(r"byte \d+: the file is cut short", profgraph.error(path))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        struct.pack("<8Q", 0, 3, 0, 10000, 0, 0, 1, 0),
+        struct.pack(">8I", 0, 3, 0, 10000, 0, 0, 1, 0),
+        b"heap profile: 1: 8 [1: 8] @ heap/1048576\n",
+    ],
+)
+def test_older_formats_are_told_how_to_convert(profgraph, write, content):
+    assert "pprof -proto" in profgraph.error(write("p", content))
+
+
+@pytest.mark.parametrize("content", [b"hxhxHaPa" * 9, b"\n\n" + b"2 words\n" * 30, field(1, 8) * 9])
+def test_what_merely_parses_as_protobuf_is_not_claimed(profgraph, write, content):
+    assert "not a profile in a known format" in profgraph.error(write("p", content))
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="needs go")
+@pytest.mark.parametrize(
+    "name, metric, unit, scale",
+    [("cpu", "cpu", "ns", 1e-9), ("heap", "alloc_space", "B", 1), ("heap", "inuse_space", "B", 1)],
+)
+def test_go_profiles_agree_with_pprof(profgraph, name, metric, unit, scale):
+    path = SAMPLES / f"primes.{name}.pb.gz"
+    options = ["-top", "-nodefraction=0", "-symbolize=none", f"-unit={unit}"]
+    listing = subprocess.check_output(
+        ["go", "tool", "pprof", *options, f"-sample_index={metric}", path], text=True
+    )
+    expected = re.findall(r"(?m)^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(\S+)", listing)
+    assert len(expected) > 5
+    assert costs(profgraph.flat(path, "--metric", metric, "--strict")) == {
+        called: approx((int(own) * scale, int(whole) * scale)) for own, whole, called in expected
+    }
+
+
+def test_the_sample_shows_its_inlined_hot_spot(profgraph):
+    tree = profgraph.json(SAMPLES / "primes.cpu.pb.gz", "--strict")
+    assert_tree_adds_up(tree)
+    assert (tree["metric"], tree["unit"]) == ("cpu", "seconds")
+    row = tree_rows(tree)["main.searchAll.func1;main.search;main.isPrime;main.divides"]
+    assert row["self"] > tree["total"] / 2
