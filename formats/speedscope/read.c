@@ -149,11 +149,13 @@ static pa_fit probe_speedscope(pa_slice head) {
         return PA_FIT_CERTAIN;
     pa_slice first = pa_json_find_first_item(pa_json_find_key(head, "profiles"));
     pa_slice type = pa_json_find_key(first, "type");
-    return pa_slice_starts(type, "\"sampled\"") || pa_slice_starts(type, "\"evented\"") ||
-                   pa_json_has_key(first, "endValue") ||
-                   pa_json_has_key(pa_json_find_key(head, "shared"), "frames")
-               ? PA_FIT_LIKELY
-               : PA_FIT_NONE;
+    const char *list = pa_slice_starts(type, "\"sampled\"")   ? "samples"
+                       : pa_slice_starts(type, "\"evented\"") ? "events"
+                                                              : NULL;
+    bool fits = (list && pa_slice_starts(pa_json_find_key(first, list), "[")) ||
+                pa_json_has_key(first, "endValue") ||
+                pa_json_has_key(pa_json_find_key(head, "shared"), "frames");
+    return fits ? PA_FIT_LIKELY : PA_FIT_NONE;
 }
 
 const pa_reader pa_reader_speedscope = {

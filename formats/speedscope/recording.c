@@ -19,6 +19,7 @@ typedef struct recording {
     uint64_t offset;
     const char *name, *unit;
     double end;
+    bool has_list; /* of samples or of events */
     pa_ids nodes;
     pa_weights weights;
     pa_weights starts; /* of an evented recording's stacks */
@@ -36,6 +37,7 @@ static uint32_t take_frame(recording *r) {
 static bool read_samples(recording *r) {
     if (!pa_json_enter_array(r->json))
         return true;
+    r->has_list = true;
     while (pa_json_next_item(r->json)) {
         uint32_t node = PA_STACK_BASE;
         for (bool entered = pa_json_enter_array(r->json); entered && pa_json_next_item(r->json);)
@@ -120,6 +122,7 @@ static bool read_event(recording *r) {
 static bool read_events(recording *r) {
     if (!pa_json_enter_array(r->json))
         return true;
+    r->has_list = true;
     while (pa_json_next_item(r->json) || pa_json_resume(r->json, "at"))
         if (!read_event(r))
             return false;
@@ -229,6 +232,16 @@ static bool read_member(recording *r, pa_slice key) {
     return true;
 }
 
+static bool finish_recording(recording *r) {
+    bool whole = pa_json_sound(r->json);
+    if (whole && !r->has_list)
+        return pa_reading_warn(r->file->reading, &bad_sample, 1,
+                               "byte %" PRIu64 ": skipped a profile without samples or events",
+                               r->offset);
+    /* Figures whose unit was cut off mean nothing. */
+    return (!whole && !r->unit) || (close_leftovers(r) && add_samples(r));
+}
+
 bool pa_speedscope_read_recording(pa_speedscope *file) {
     recording r = {.file = file, .json = &file->json, .end = NAN, .now = NAN};
     r.offset = pa_input_offset(r.json->input);
@@ -238,9 +251,7 @@ bool pa_speedscope_read_recording(pa_speedscope *file) {
     bool ok = true;
     for (pa_slice key; ok && pa_json_next_key(r.json, &key);)
         ok = read_member(&r, key);
-    /* Figures whose unit was cut off mean nothing. */
-    if (ok && (r.unit || pa_json_sound(r.json)))
-        ok = close_leftovers(&r) && add_samples(&r);
+    ok = ok && finish_recording(&r);
     pa_array_free(&r.nodes);
     pa_array_free(&r.weights);
     pa_array_free(&r.starts);

@@ -116,6 +116,11 @@ def test_bad_frames_and_weights_are_counted(load):
     assert self_costs(tree) == {"a": 2, "a;[unknown]": 1}
 
 
+def test_a_profile_of_another_type_is_counted(load):
+    tree = load(document({"type": "traced", "spans": [1]}, sampled([[0]], [1])))
+    assert (tree["metrics"], warning_counts(tree)) == (["time"], {"unreadable-sample": 1})
+
+
 def test_a_cut_keeps_the_whole_events(load):
     text = json.dumps(document(evented("Oa0 Ob2 Cb3 Ca77", end=77)))
     tree = load(text[: text.rindex("77") + 1])
@@ -154,7 +159,8 @@ def test_a_second_document_is_not_dropped_silently(load):
 
 
 def test_other_json_is_not_claimed(profgraph, write):
-    text = json.dumps({"$schema": "launch.json", "name": "speedscope", "profiles": [{"type": "x"}]})
+    profiles = [{"type": "sampled", "samples": 12}]
+    text = json.dumps({"$schema": "launch.json", "name": "speedscope", "profiles": profiles})
     assert "not a profile in a known format" in profgraph.error(write("p", text))
 
 
