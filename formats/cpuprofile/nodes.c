@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "codecs/frame_text.h"
+
 static const pa_concern broken_tree = {"broken-tree", true};
 static const pa_concern missing_node = {"missing-frame", true};
 
@@ -195,7 +197,7 @@ uint32_t pa_v8_stack_of(pa_v8_nodes *nodes, uint32_t id) {
                          "a sample names a node that is missing; it is shown as [unknown]"))
         return PA_NONE;
     return push_function(nodes->reading->profile, PA_STACK_BASE,
-                         (pa_function){.name = "[unknown]"});
+                         (pa_function){.name = PA_UNKNOWN_NAME});
 }
 
 void pa_v8_nodes_free(pa_v8_nodes *nodes) {

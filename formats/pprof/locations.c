@@ -1,6 +1,7 @@
 #include "pprof/locations.h"
 
 #include "base/buffer.h"
+#include "codecs/frame_text.h"
 
 static const pa_concern bad_pattern = {"bad-frame-pattern", false};
 
@@ -62,7 +63,7 @@ static bool is_dropped(const pa_pprof_locations *locations, uint32_t frame, bool
     const char *name = profile->functions.items[profile->stacks.frames.items[frame].function].name;
     bool kept = false;
     *dropped = false;
-    if (!locations->drop || strcmp(name, "[unknown]") == 0)
+    if (!locations->drop || strcmp(name, PA_UNKNOWN_NAME) == 0)
         return true;
     bool ok = pa_pattern_search(locations->drop, bare_name(name), dropped, reading->err) &&
               (!locations->keep ||
@@ -95,7 +96,7 @@ static bool add_frame(pa_pprof_locations *locations, pa_slice message, const cha
         function.symbol = NULL;
     }
     if (!function.name)
-        function.name = pa_profile_string(profile, pa_slice_of("[unknown]"));
+        function.name = pa_profile_string(profile, pa_slice_of(PA_UNKNOWN_NAME));
     uint32_t id = function.name ? pa_profile_function(profile, function) : PA_NONE;
     uint32_t frame = pa_stacks_frame(&profile->stacks, id, line_number(line[LINE_NUMBER]));
     return frame != PA_NONE && pa_array_push(&locations->frames, frame);

@@ -1,4 +1,5 @@
 /* speedscope's own format: a table of frames, and profiles that refer to them by index. */
+#include "codecs/frame_text.h"
 #include "speedscope/recording.h"
 
 static const pa_concern missing_frame = {"missing-frame", true};
@@ -87,7 +88,7 @@ static bool has_running_lines(const parser *p) {
 /* Replaces a frame's index in the file by its function. */
 static bool resolve_frame(parser *p, pa_frame *frame) {
     pa_reading *reading = p->file.reading;
-    pa_function function = {.name = "[unknown]"};
+    pa_function function = {.name = PA_UNKNOWN_NAME};
     if (frame->function < p->frames.count)
         function = p->frames.items[frame->function];
     else if (!pa_reading_warn(reading, &missing_frame, 1,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "codecs/frame_text.h"
 #include "codecs/unit_names.h"
 
 static const pa_concern bad_sample = {"unreadable-sample", true};
@@ -137,33 +138,29 @@ static bool close_leftovers(recording *r) {
            advance(r, fmax(r->end, r->now));
 }
 
-static bool take_id(pa_profile *profile, pa_slice *rest, const char *label, const char **id) {
-    if (!pa_slice_starts(*rest, label) || !pa_is_digit(rest->at[strlen(label)]))
-        return true;
-    pa_slice_skip(rest, label);
-    *id = pa_profile_string(profile, pa_slice_field(rest, ' '));
-    return *id != NULL;
+static pa_slice take_id(pa_slice *rest, const char *label) {
+    pa_slice after = *rest;
+    if (!pa_slice_skip(&after, label) || !after.length || !pa_is_digit(*after.at))
+        return pa_slice_of("");
+    *rest = after;
+    return pa_slice_field(rest, ' ');
 }
 
 /* py-spy writes `Thread 12 "name"`, after `Process 10 ` if it follows subprocesses. */
 static uint32_t add_track(recording *r) {
-    pa_profile *profile = r->file->reading->profile;
     char number[32];
     snprintf(number, sizeof number, "profile %zu", r->file->recordings);
-    pa_track whole = {.thread_name = r->name ? r->name : number};
-    pa_track parts = {0};
-    pa_slice rest = pa_slice_of(whole.thread_name);
-    if (!take_id(profile, &rest, "Process ", &parts.process_id) ||
-        !take_id(profile, &rest, "Thread ", &parts.thread_id))
-        return PA_NONE;
-    if (!parts.thread_id)
-        return pa_profile_track(profile, whole);
-    if (pa_slice_skip(&rest, "\"") && pa_slice_ends(rest, "\"")) {
-        rest.length--;
+    pa_slice name = pa_slice_of(r->name ? r->name : number);
+    pa_track_text track = {.thread_name = name};
+    track.process_id = take_id(&track.thread_name, "Process ");
+    track.thread_id = take_id(&track.thread_name, "Thread ");
+    if (!track.thread_id.length) {
+        track.thread_name = name;
+    } else if (pa_slice_skip(&track.thread_name, "\"") && pa_slice_ends(track.thread_name, "\"")) {
+        track.thread_name.length--;
         r->file->named_as_by_py_spy = true;
     }
-    parts.thread_name = rest.length ? pa_profile_string(profile, rest) : NULL;
-    return parts.thread_name || !rest.length ? pa_profile_track(profile, parts) : PA_NONE;
+    return pa_track_of_text(r->file->reading->profile, track);
 }
 
 /* Weights without a unit are called samples, as those of folded stacks are. */
