@@ -1,0 +1,55 @@
+/* One trace event as it is written, gathered whole because its keys come in any order. */
+#ifndef PA_CHROME_EVENT_H
+#define PA_CHROME_EVENT_H
+
+#include "codecs/json.h"
+#include "codecs/text_ids.h"
+
+/* What an event's categories say about it. */
+enum {
+    PA_CHROME_PYTHON = 1 << 0, /* the name may hold a file and a line */
+    PA_CHROME_OURS = 1 << 1,   /* the arguments say where the function is */
+    PA_CHROME_BLOCK = 1 << 2,
+    PA_CHROME_OPERATOR = 1 << 3,
+    PA_CHROME_RUNTIME = 1 << 4,
+    PA_CHROME_KERNEL = 1 << 5,
+    PA_CHROME_COPY = 1 << 6,
+    PA_CHROME_MEMSET = 1 << 7,
+    PA_CHROME_MARKER = 1 << 8,   /* drawn on a device's row, but no work */
+    PA_CHROME_PROFILER = 1 << 9, /* about the profiler itself, if it is on a row of its own */
+
+    PA_CHROME_DEVICE = PA_CHROME_KERNEL | PA_CHROME_COPY | PA_CHROME_MEMSET,
+};
+
+/* An argument that is no container, as offsets into the event's text. A constant has no text. */
+typedef struct pa_chrome_argument {
+    size_t key, value, end;
+} pa_chrome_argument;
+
+/* A zeroed event is ready, and may be read into again and again. */
+typedef struct pa_chrome_event {
+    uint64_t offset;
+    bool has_keys;
+    char phase; /* 0 where it is missing */
+    uint32_t categories;
+    bool has_time, has_duration, has_cpu_duration;
+    int64_t time, duration, cpu_duration; /* a duration that is no number is INT64_MIN */
+    pa_buffer name, process, thread, id;
+    PA_ARRAY(pa_chrome_argument) arguments; /* only of events that have a use for them */
+    pa_buffer argument_text;
+    pa_text_ids known_categories;
+} pa_chrome_event;
+
+/* Takes the next value. The event is whole if the parser is still sound. */
+void pa_chrome_read_event(pa_json *json, pa_chrome_event *event);
+void pa_chrome_event_free(pa_chrome_event *event);
+
+pa_slice pa_chrome_key_at(const pa_chrome_event *event, size_t index);
+pa_slice pa_chrome_value_at(const pa_chrome_event *event, size_t index);
+
+/* An argument by its key. A missing one is empty, NaN or false. */
+pa_slice pa_chrome_text(const pa_chrome_event *event, const char *key);
+double pa_chrome_number(const pa_chrome_event *event, const char *key);
+bool pa_chrome_integer(const pa_chrome_event *event, const char *key, int64_t *value);
+
+#endif

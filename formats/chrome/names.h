@@ -1,0 +1,40 @@
+/* The functions and places that events name. Each struct is empty when zeroed, and each id is
+ * PA_NONE on failure. */
+#ifndef PA_CHROME_NAMES_H
+#define PA_CHROME_NAMES_H
+
+#include "chrome/event.h"
+#include "model/profile.h"
+
+typedef struct pa_chrome_functions {
+    pa_text_ids python, others;
+} pa_chrome_functions;
+
+uint32_t pa_chrome_function(pa_chrome_functions *functions, pa_profile *profile,
+                            const pa_chrome_event *event);
+void pa_chrome_functions_free(pa_chrome_functions *functions);
+
+/* A thread, a whole process, a device or one of its streams. What does not apply is empty. */
+typedef struct pa_chrome_place {
+    pa_slice process, thread, device;
+} pa_chrome_place;
+
+/* Names may follow the events, so a track is added bare and named at the end. */
+typedef struct pa_chrome_tracks {
+    pa_buffer key;
+    pa_text_ids ids;
+    pa_text_ids name_ids;
+    PA_ARRAY(const char *) names;
+} pa_chrome_tracks;
+
+uint32_t pa_chrome_track(pa_chrome_tracks *tracks, pa_profile *profile, pa_chrome_place place);
+
+/* Takes note of a metadata event. */
+bool pa_chrome_add_name(pa_chrome_tracks *tracks, pa_profile *profile,
+                        const pa_chrome_event *event);
+
+/* Gives every track its names, and the rank, which may be NULL. */
+bool pa_chrome_name_tracks(pa_chrome_tracks *tracks, pa_profile *profile, const char *rank);
+void pa_chrome_tracks_free(pa_chrome_tracks *tracks);
+
+#endif

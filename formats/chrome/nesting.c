@@ -1,0 +1,152 @@
+#include "chrome/nesting.h"
+
+#include <string.h>
+
+#include "chrome/order.h"
+
+enum {
+    CUTS_PER_SPAN = 8,
+    CUTS_IN_ANY_TRACE = 1 << 20
+};
+
+static int outer_first(const void *context, uint32_t a, uint32_t b) {
+    const pa_span *left = (const pa_span *)context + a;
+    const pa_span *right = (const pa_span *)context + b;
+    if (left->start != right->start)
+        return pa_chrome_compare(left->start, right->start);
+    if (left->duration != right->duration)
+        return pa_chrome_compare(right->duration, left->duration);
+    return pa_chrome_compare(left->depth, right->depth);
+}
+
+static bool sort_track(const pa_span *spans, uint32_t *ids, size_t count) {
+    for (size_t i = 1; i < count; i++)
+        if (outer_first(spans, ids[i - 1], ids[i]) > 0)
+            return pa_sort_ids(ids, count, outer_first, spans);
+    return true;
+}
+
+static bool find_order(const pa_span_list *spans, size_t track_count, uint32_t *order) {
+    uint32_t *next = calloc(track_count + 1, sizeof *next);
+    if (!next)
+        return false;
+    for (size_t id = 0; id < spans->count; id++)
+        next[spans->items[id].track + 1]++;
+    for (size_t track = 1; track < track_count; track++)
+        next[track] += next[track - 1];
+    for (uint32_t id = 0; id < spans->count; id++)
+        order[next[spans->items[id].track]++] = id;
+    bool ok = true;
+    for (size_t track = 0, first = 0; ok && track < track_count; first = next[track++])
+        ok = sort_track(spans->items, order + first, next[track] - first);
+    free(next);
+    return ok;
+}
+
+/* In place, because the spans are most of a large trace's memory. */
+static void permute(pa_span_list *spans, uint32_t *order) {
+    for (uint32_t first = 0; first < spans->count; first++) {
+        if (order[first] == first)
+            continue;
+        pa_span displaced = spans->items[first];
+        for (uint32_t at = first, from; order[at] != at; at = from) {
+            from = order[at];
+            spans->items[at] = from == first ? displaced : spans->items[from];
+            order[at] = at;
+        }
+    }
+}
+
+static bool sort_spans(pa_span_list *spans, size_t track_count) {
+    uint32_t *order = calloc(spans->count + 1, sizeof *order);
+    bool ok = order && find_order(spans, track_count, order);
+    if (ok)
+        permute(spans, order);
+    free(order);
+    return ok;
+}
+
+typedef struct running {
+    int64_t piece_end, end;
+    uint32_t function, instance;
+} running;
+
+typedef struct sweep {
+    PA_ARRAY(running) path;
+    uint32_t track;
+    pa_span *pieces; /* NULL while they are only counted */
+    size_t piece_count;
+    uint64_t cuts_left;
+    pa_nesting_outcome outcome;
+} sweep;
+
+/* The path must have room. */
+static inline void start_piece(sweep *s, running span, int64_t start) {
+    int64_t limit = s->path.count ? s->path.items[s->path.count - 1].piece_end : INT64_MAX;
+    span.piece_end = span.end < limit ? span.end : limit;
+    if (span.end > limit && s->cuts_left == 0) {
+        span.end = limit;
+        s->outcome.clipped++;
+    }
+    s->cuts_left -= span.end > limit;
+    if (s->pieces)
+        s->pieces[s->piece_count] =
+            (pa_span){start,    span.piece_end - start, span.function,
+                      s->track, span.instance,          (uint32_t)s->path.count};
+    s->piece_count++;
+    s->path.items[s->path.count++] = span;
+}
+
+static inline void advance_to(sweep *s, int64_t time) {
+    while (s->path.count && s->path.items[s->path.count - 1].piece_end <= time) {
+        size_t depth = s->path.count;
+        int64_t now = s->path.items[depth - 1].piece_end;
+        while (s->path.count && s->path.items[s->path.count - 1].piece_end == now)
+            s->path.count--;
+        for (size_t ended = s->path.count; ended < depth; ended++)
+            if (s->path.items[ended].end > now)
+                start_piece(s, s->path.items[ended], now);
+    }
+}
+
+static bool run_sweep(sweep *s, const pa_span *spans, size_t count) {
+    s->piece_count = 0;
+    s->cuts_left = CUTS_IN_ANY_TRACE + (uint64_t)count * CUTS_PER_SPAN;
+    s->outcome = (pa_nesting_outcome){0};
+    for (size_t i = 0; i < count; i++) {
+        pa_span span = spans[i];
+        advance_to(s, span.track == s->track ? span.start : INT64_MAX);
+        s->track = span.track;
+        if (!pa_array_reserve(&s->path, 1))
+            return false;
+        start_piece(s, (running){0, pa_span_end(span), span.function, span.instance}, span.start);
+        if (s->path.items[s->path.count - 1].piece_end < pa_span_end(span) &&
+            s->outcome.overlaps++ == 0)
+            s->outcome.first_overlap = span;
+    }
+    advance_to(s, INT64_MAX);
+    return true;
+}
+
+/* The spans move back by the number of cuts, so the pieces never overwrite one that is unread. */
+static bool write_pieces(sweep *s, pa_span_list *spans) {
+    size_t count = spans->count;
+    size_t cuts = s->piece_count - count;
+    if (!pa_array_reserve(spans, cuts))
+        return false;
+    if (cuts)
+        memmove(spans->items + cuts, spans->items, count * sizeof *spans->items);
+    spans->count += cuts;
+    s->pieces = spans->items;
+    return run_sweep(s, spans->items + cuts, count);
+}
+
+bool pa_nest_spans(pa_span_list *spans, size_t track_count, pa_nesting_outcome *outcome) {
+    sweep s = {0};
+    bool ok =
+        spans->count == 0 || (sort_spans(spans, track_count) &&
+                              run_sweep(&s, spans->items, spans->count) && write_pieces(&s, spans));
+    pa_array_free(&s.path);
+    *outcome = s.outcome;
+    return ok;
+}

@@ -1,0 +1,172 @@
+/* Chrome's trace event format: an array of events, bare or under the key "traceEvents". */
+#include <inttypes.h>
+
+#include "chrome/trace.h"
+#include "codecs/json_reading.h"
+
+static const pa_concern unclosed_array = {"unclosed-array", false};
+static const pa_concern lost_events = {"lost-events", true};
+
+typedef struct parser {
+    pa_json json;
+    pa_chrome_event event;
+    pa_chrome_trace trace;
+    bool has_events;
+    bool between_events;
+} parser;
+
+static bool read_events(parser *p) {
+    pa_json *json = &p->json;
+    if (!pa_json_enter_array(json))
+        return true;
+    p->has_events = p->between_events = true;
+    while (pa_json_next_item(json) || pa_json_resume(json, "ph")) {
+        pa_chrome_read_event(json, &p->event);
+        p->between_events = pa_json_sound(json);
+        if (p->between_events && !pa_chrome_add_event(&p->trace, &p->event))
+            return false;
+    }
+    return true;
+}
+
+/* Takes an id, as text, whether or not it is in quotes. */
+static void read_id(parser *p, const char **id) {
+    pa_slice text;
+    if (!pa_json_string_or_number(&p->json, &text))
+        return;
+    *id = pa_profile_string(p->trace.reading->profile, text);
+    pa_error_settle(&p->json.fault, *id != NULL);
+}
+
+static void read_distributed_info(parser *p) {
+    pa_slice key;
+    for (bool in = pa_json_enter_object(&p->json); in && pa_json_next_key(&p->json, &key);)
+        if (pa_slice_is(key, "rank"))
+            read_id(p, &p->trace.rank);
+        else
+            pa_json_skip(&p->json);
+}
+
+static bool read_device(parser *p) {
+    pa_chrome_capacity capacity = {0};
+    bool known = false;
+    pa_slice key;
+    for (bool in = pa_json_enter_object(&p->json); in && pa_json_next_key(&p->json, &key);)
+        if (pa_slice_is(key, "id"))
+            read_id(p, &capacity.device);
+        else if (pa_slice_is(key, "totalGlobalMem"))
+            known = pa_json_double(&p->json, &capacity.bytes);
+        else
+            pa_json_skip(&p->json);
+    return !known || pa_array_push(&p->trace.memory.capacities, capacity);
+}
+
+static bool read_devices(parser *p) {
+    for (bool in = pa_json_enter_array(&p->json); in && pa_json_next_item(&p->json);)
+        if (!read_device(p))
+            return false;
+    return true;
+}
+
+static bool read_overflow(parser *p) {
+    pa_input *input = p->json.input;
+    bool overflowed = pa_json_peek(&p->json) == PA_JSON_CONSTANT && *input->at == 't';
+    pa_json_skip(&p->json);
+    return !overflowed ||
+           pa_reading_warn(p->trace.reading, &lost_events, 1,
+                           "viztracer's buffer overflowed, so the earliest calls are missing; "
+                           "record with a larger --tracer_entries");
+}
+
+static bool read_viztracer_metadata(parser *p) {
+    pa_slice key;
+    p->trace.reading->producer = "viztracer";
+    for (bool in = pa_json_enter_object(&p->json); in && pa_json_next_key(&p->json, &key);)
+        if (pa_slice_is(key, "baseTimeNanoseconds"))
+            p->trace.has_epoch = pa_json_integer(&p->json, &p->trace.epoch);
+        else if (!pa_slice_is(key, "overflow"))
+            pa_json_skip(&p->json);
+        else if (!read_overflow(p))
+            return false;
+    return true;
+}
+
+static bool read_member(parser *p, pa_slice key) {
+    pa_chrome_trace *trace = &p->trace;
+    if (pa_slice_is(key, "traceEvents"))
+        return read_events(p);
+    if (pa_slice_is(key, "viztracer_metadata"))
+        return read_viztracer_metadata(p);
+    if (pa_slice_is(key, "deviceProperties")) {
+        trace->reading->producer = "torch.profiler";
+        return read_devices(p);
+    }
+    if (pa_slice_is(key, "distributedInfo"))
+        read_distributed_info(p);
+    else if (pa_slice_is(key, "baseTimeNanoseconds"))
+        trace->has_epoch = pa_json_integer(&p->json, &trace->epoch);
+    else if (pa_slice_is(key, "beginningOfTime"))
+        trace->has_epoch = pa_json_microseconds(&p->json, &trace->epoch);
+    else
+        pa_json_skip(&p->json);
+    return true;
+}
+
+/* The format lets a bare array end without its bracket, so that a program need not finish it. */
+static bool read_bare_array(parser *p) {
+    if (!read_events(p))
+        return false;
+    if (!p->between_events || p->json.fault.code != PA_ERR_TRUNCATED)
+        return true;
+    pa_error_reset(&p->json.fault);
+    return pa_reading_warn(p->trace.reading, &unclosed_array, 1,
+                           "byte %" PRIu64 ": the events end without a ']', so the program may "
+                           "not have finished",
+                           pa_input_offset(p->json.input));
+}
+
+static bool read_document(parser *p) {
+    if (pa_json_peek(&p->json) == PA_JSON_ARRAY)
+        return read_bare_array(p);
+    pa_slice key;
+    for (bool in = pa_json_enter_object(&p->json); in && pa_json_next_key(&p->json, &key);)
+        if (!read_member(p, key))
+            return false;
+    return true;
+}
+
+static bool check_document(parser *p) {
+    pa_reading *reading = p->trace.reading;
+    return pa_json_report(&p->json, reading, pa_chrome_has_evidence(&p->trace)) &&
+           (p->has_events ||
+            pa_fail_at_byte(reading->err, PA_ERR_MALFORMED, pa_input_offset(reading->input),
+                            "reached the end without finding an array of 'traceEvents'"));
+}
+
+static bool read_chrome(pa_reading *reading) {
+    parser p = {.trace = {.reading = reading}};
+    pa_json_open(&p.json, reading->input);
+    bool ok = read_document(&p) && check_document(&p) && pa_chrome_finish(&p.trace);
+    pa_json_close(&p.json);
+    pa_chrome_event_free(&p.event);
+    pa_chrome_trace_free(&p.trace);
+    return ok;
+}
+
+/* The first event of a bare array may be empty or broken. */
+static pa_fit probe_chrome(pa_slice head) {
+    if (pa_json_has_key(head, "traceEvents"))
+        return PA_FIT_CERTAIN;
+    pa_slice events = pa_json_find_first_item(head);
+    if (!pa_slice_starts(events, "{") || !pa_slice_find(events, "\"ph\"") ||
+        !pa_slice_find(events, "\"ts\""))
+        return PA_FIT_NONE;
+    return pa_slice_starts(pa_json_find_key(events, "ph"), "\"") ? PA_FIT_LIKELY : PA_FIT_POSSIBLE;
+}
+
+const pa_reader pa_reader_chrome = {
+    .about = {"chrome", "Chrome trace events: torch.profiler, viztracer, clang, CMake, Node"},
+    .probe = probe_chrome,
+    .read = read_chrome,
+    .salvages = true,
+};

@@ -1,0 +1,218 @@
+#include "chrome/trace.h"
+
+#include <inttypes.h>
+
+#define YEAR (INT64_C(365) * 24 * 3600 * 1000000000)
+#define STILL_RUNNING INT64_C(-1000) /* a duration of -1, as Perfetto writes it */
+
+/* Between these, neither an end nor the difference of two times passes PA_FURTHEST_TIME. */
+#define EARLIEST (-YEAR)
+#define LATEST (PA_FURTHEST_TIME - 2 * YEAR)
+
+#define ASYNC_PHASES "benSTpF"
+#define COSTLESS_PHASES "iIRstf=NODvVc()" /* instants, flows, objects, dumps, clocks, contexts */
+
+static const pa_concern bad_event = {"bad-event", true};
+static const pa_concern impossible_duration = {"impossible-duration", true};
+static const pa_concern missing_duration = {"missing-duration", true};
+static const pa_concern async_left_out = {"async-events", false};
+static const pa_concern samples_left_out = {"sample-events", false};
+
+static bool leave_out(pa_chrome_trace *trace, const pa_chrome_event *event,
+                      const pa_concern *concern, const char *fault) {
+    return pa_reading_warn(trace->reading, concern, 1, "byte %" PRIu64 ": left out %.200s: %s",
+                           event->offset, event->name.count ? event->name.items : "an event",
+                           fault);
+}
+
+static uint32_t track_at(pa_chrome_trace *trace, pa_chrome_place place) {
+    return pa_chrome_track(&trace->tracks, trace->reading->profile, place);
+}
+
+static uint32_t thread_of(pa_chrome_trace *trace, const pa_chrome_event *event) {
+    return track_at(trace, (pa_chrome_place){.process = pa_buffer_slice(&event->process),
+                                             .thread = pa_buffer_slice(&event->thread)});
+}
+
+static uint32_t function_of(pa_chrome_trace *trace, const pa_chrome_event *event) {
+    return pa_chrome_function(&trace->functions, trace->reading->profile, event);
+}
+
+/* These repeat or enclose the work, on rows that no thread ran. */
+static bool is_no_work(const pa_chrome_event *event) {
+    pa_slice name = pa_buffer_slice(&event->name);
+    pa_slice process = pa_buffer_slice(&event->process);
+    if (event->categories & PA_CHROME_PROFILER)
+        return pa_slice_is(process, "Spans") || pa_slice_is(process, "Traces") ||
+               pa_slice_is(process, "-1") || pa_slice_starts(name, "PyTorch Profiler");
+    return event->categories & PA_CHROME_MARKER ||
+           (event->time == 0 && pa_slice_starts(name, "Total ") &&
+            pa_chrome_text(event, "avg ms").length);
+}
+
+static bool add_mark(pa_chrome_trace *trace, const pa_chrome_event *event) {
+    pa_chrome_mark mark = {event->time, event->offset, PA_NONE, thread_of(trace, event)};
+    if (event->phase != 'E')
+        mark.function = function_of(trace, event);
+    if (mark.track == PA_NONE || (event->phase != 'E' && mark.function == PA_NONE))
+        return false;
+    return event->phase == 'X' ? pa_array_push(&trace->host.endless, mark)
+                               : pa_array_push(&trace->host.marks, mark);
+}
+
+static bool add_work(pa_chrome_trace *trace, const pa_chrome_event *event) {
+    pa_profile *profile = trace->reading->profile;
+    bool on_device = event->categories & PA_CHROME_DEVICE;
+    uint32_t function = function_of(trace, event);
+    uint32_t track =
+        on_device ? track_at(trace, pa_chrome_stream_of(event)) : thread_of(trace, event);
+    if (function == PA_NONE || track == PA_NONE)
+        return false;
+    trace->has_device_work |= on_device;
+    if (on_device)
+        return pa_chrome_add_device_work(&trace->launches, profile, event, function, track);
+    pa_span span = {event->time, event->duration, function, track, 0, 0};
+    return pa_spans_add(&profile->spans, span, 0) != PA_NONE &&
+           (!(event->categories & PA_CHROME_RUNTIME) ||
+            pa_chrome_add_launch(&trace->launches, profile, event, track));
+}
+
+static bool add_whole(pa_chrome_trace *trace, pa_chrome_event *event) {
+    if (is_no_work(event))
+        return true;
+    if (!event->has_duration && event->has_cpu_duration) {
+        event->duration = event->cpu_duration;
+        if (!pa_reading_warn(trace->reading, &missing_duration, 1,
+                             "byte %" PRIu64 ": an event has no 'dur', so its CPU time stands in",
+                             event->offset))
+            return false;
+    } else if (!event->has_duration || event->duration == STILL_RUNNING) {
+        return event->categories & PA_CHROME_DEVICE
+                   ? leave_out(trace, event, &missing_duration, "it has no duration")
+                   : add_mark(trace, event);
+    }
+    if (event->duration < 0 || event->duration > YEAR)
+        return leave_out(trace, event, &impossible_duration,
+                         "its duration is not a time between 0 and a year");
+    return add_work(trace, event);
+}
+
+static bool add_memory(pa_chrome_trace *trace, const pa_chrome_event *event) {
+    uint32_t thread = thread_of(trace, event);
+    uint32_t device = track_at(trace, pa_chrome_device_of(event));
+    return thread != PA_NONE && device != PA_NONE &&
+           pa_chrome_add_allocation(&trace->memory, event, device, thread) &&
+           pa_chrome_add_totals(&trace->memory, &trace->counters, trace->reading->profile, event,
+                                device);
+}
+
+/* A counter belongs to its process, whichever thread wrote it. */
+static bool add_counter(pa_chrome_trace *trace, pa_chrome_event *event) {
+    uint32_t track =
+        track_at(trace, (pa_chrome_place){.process = pa_buffer_slice(&event->process)});
+    return track != PA_NONE &&
+           pa_chrome_add_counter(&trace->counters, trace->reading->profile, event, track);
+}
+
+static bool add_timed(pa_chrome_trace *trace, pa_chrome_event *event) {
+    if (!event->has_time || event->time < EARLIEST || event->time > LATEST)
+        return leave_out(trace, event, &bad_event, "its time is missing or out of range");
+    switch (event->phase) {
+    case 'X':
+        return add_whole(trace, event);
+    case 'B':
+    case 'E':
+        return add_mark(trace, event);
+    case 'C':
+        return add_counter(trace, event);
+    default:
+        return add_memory(trace, event);
+    }
+}
+
+static bool is_among(char phase, const char *phases) {
+    while (*phases && *phases != phase)
+        phases++;
+    return *phases != '\0';
+}
+
+bool pa_chrome_add_event(pa_chrome_trace *trace, pa_chrome_event *event) {
+    char phase = event->phase;
+    if (is_among(phase, "XBEC") ||
+        (is_among(phase, "iI") && pa_slice_is(pa_buffer_slice(&event->name), "[memory]")))
+        return add_timed(trace, event);
+    if (phase == 'M')
+        return pa_chrome_add_name(&trace->tracks, trace->reading->profile, event);
+    trace->async_events += is_among(phase, ASYNC_PHASES);
+    trace->sample_events += phase == 'P';
+    return !event->has_keys || is_among(phase, "P" ASYNC_PHASES COSTLESS_PHASES) ||
+           leave_out(trace, event, &bad_event, "its 'ph' is missing or unknown");
+}
+
+bool pa_chrome_has_evidence(const pa_chrome_trace *trace) {
+    const pa_profile *profile = trace->reading->profile;
+    return profile->functions.count || profile->series.count || trace->memory.allocations.count;
+}
+
+static int64_t some_time(const pa_profile *profile) {
+    if (profile->spans.pieces.count)
+        return profile->spans.pieces.items[0].start;
+    if (profile->spans.events.count)
+        return profile->spans.events.items[0].start;
+    return profile->series.count ? profile->series.items[0].points.items[0].time : PA_NO_TIME;
+}
+
+/* Finishing the profile moves the start back to the earliest time. No machine has been up for 30
+ * years, so a time beyond that is counted from 1970, as older versions of torch count. */
+static void anchor_clock(const pa_chrome_trace *trace, pa_profile *profile) {
+    profile->start = some_time(profile);
+    if (profile->start > 30 * YEAR)
+        profile->wall_start = profile->start;
+    else if (profile->start != PA_NO_TIME && trace->has_epoch && trace->epoch >= 0 &&
+             trace->epoch <= PA_FURTHEST_TIME)
+        profile->wall_start = trace->epoch + profile->start;
+}
+
+static bool add_metrics(const pa_chrome_trace *trace, pa_profile *profile) {
+    if (pa_profile_add_metric(profile, PA_SPAN_METRIC, "seconds", PA_CLOCK_WALL) == PA_NONE)
+        return false;
+    if (!trace->has_device_work)
+        return true;
+    uint32_t device = pa_profile_add_metric(profile, PA_DEVICE_METRIC, "seconds", PA_CLOCK_WALL);
+    if (profile->spans.pieces.count == 0)
+        profile->default_metric = device;
+    return device != PA_NONE;
+}
+
+static bool report_left_out(const pa_chrome_trace *trace) {
+    return (!trace->async_events ||
+            pa_reading_warn(trace->reading, &async_left_out, trace->async_events,
+                            "left out async events, which belong to no thread's stack")) &&
+           (!trace->sample_events ||
+            pa_reading_warn(trace->reading, &samples_left_out, trace->sample_events,
+                            "left out the events of a sampling profiler; only spans are counted"));
+}
+
+bool pa_chrome_finish(pa_chrome_trace *trace) {
+    pa_profile *profile = trace->reading->profile;
+    pa_chrome_link_launches(&trace->launches, profile);
+    if (!pa_chrome_finish_spans(&trace->host, trace->reading) ||
+        !pa_chrome_finish_memory(&trace->memory, profile) || !pa_chrome_sort_series(profile) ||
+        !pa_chrome_name_tracks(&trace->tracks, profile, trace->rank))
+        return false;
+    bool only_counters =
+        profile->series.count && !profile->functions.count && !trace->memory.allocations.count;
+    profile->evidence |= only_counters ? 0U : PA_HAS_SPANS | PA_HAS_CALLS;
+    anchor_clock(trace, profile);
+    return add_metrics(trace, profile) && report_left_out(trace);
+}
+
+void pa_chrome_trace_free(pa_chrome_trace *trace) {
+    pa_chrome_functions_free(&trace->functions);
+    pa_chrome_tracks_free(&trace->tracks);
+    pa_array_free(&trace->host.marks);
+    pa_array_free(&trace->host.endless);
+    pa_chrome_launches_free(&trace->launches);
+    pa_chrome_counters_free(&trace->counters);
+    pa_chrome_memory_free(&trace->memory);
+}
