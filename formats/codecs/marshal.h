@@ -3,6 +3,7 @@
 #define PA_FORMATS_MARSHAL_H
 
 #include "base/pool.h"
+#include "codecs/bytes.h"
 #include "stream/input.h"
 
 typedef enum pa_marshal_type {
@@ -40,6 +41,19 @@ typedef struct pa_marshal {
 } pa_marshal;
 
 bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token);
+
+/* Takes the next value only if it is an ordinary int or float, as most of a dump's values are. */
+static inline bool pa_marshal_plain_number(pa_marshal *marshal, double *number) {
+    pa_input *input = marshal->input;
+    if (pa_input_available(input) <= sizeof(double) || (*input->at != 'i' && *input->at != 'g'))
+        return false;
+    bool is_float = *input->at == 'g';
+    marshal->token_offset = pa_input_offset(input);
+    *number = is_float ? pa_double_of_bits(pa_little_u64(input->at + 1))
+                       : (int32_t)pa_little_u32(input->at + 1);
+    input->at += 1 + (is_float ? sizeof(double) : sizeof(int32_t));
+    return true;
+}
 
 /* Steps over the code object that has just begun, and turns its token into text that names it. */
 bool pa_marshal_name_code(pa_marshal *marshal, pa_marshal_token *code);

@@ -48,12 +48,14 @@ static bool is_tuple(const pa_marshal_token *token, uint32_t count) {
     return token->type == PA_MARSHAL_TUPLE && token->as.count == count;
 }
 
-static bool read_number(parser *p, const char *what, double *number) {
-    pa_marshal_token token;
-    if (!pa_marshal_next(&p->marshal, &token))
-        return false;
-    *number = token.as.number;
-    return (token.type == PA_MARSHAL_NUMBER && isfinite(*number)) || expected(p, what);
+static inline bool read_number(parser *p, const char *what, double *number) {
+    if (!pa_marshal_plain_number(&p->marshal, number)) {
+        pa_marshal_token token;
+        if (!pa_marshal_next(&p->marshal, &token))
+            return false;
+        *number = token.type == PA_MARSHAL_NUMBER ? token.as.number : NAN;
+    }
+    return isfinite(*number) || expected(p, what);
 }
 
 static bool read_text(parser *p, const char *what, const char **text) {

@@ -120,7 +120,7 @@ def test_a_very_deep_stack(profgraph, write):
     "name, width, shown",
     [
         ("std::map<int, Box<Tag>>::at(Key<Tag> const&)", 200, None),
-        ("std::map<int, Box<LongTag>>::at(Key<LongTag> const&)", 70,
+        ("std::map<int, Box<LongTag>>::at(Key<LongTag> const&)", 62,
          "std::map<int, Box<…>>::at(Key<…> const&)"),
         ("(anonymous namespace)::Vec<double, 8>::operator<(Vec<double, 8> const&) const", 80,
          "(anonymous namespace)::Vec<…>::operator<(…) const"),
