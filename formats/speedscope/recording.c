@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "codecs/frame_text.h"
 #include "codecs/unit_names.h"
 
 static const pa_concern bad_sample = {"unreadable-sample", true};
@@ -19,6 +20,7 @@ typedef struct recording {
     uint64_t offset;
     const char *name, *unit;
     double end;
+    bool has_list; /* of samples or of events */
     pa_ids nodes;
     pa_weights weights;
     pa_weights starts; /* of an evented recording's stacks */
@@ -36,6 +38,7 @@ static uint32_t take_frame(recording *r) {
 static bool read_samples(recording *r) {
     if (!pa_json_enter_array(r->json))
         return true;
+    r->has_list = true;
     while (pa_json_next_item(r->json)) {
         uint32_t node = PA_STACK_BASE;
         for (bool entered = pa_json_enter_array(r->json); entered && pa_json_next_item(r->json);)
@@ -120,6 +123,7 @@ static bool read_event(recording *r) {
 static bool read_events(recording *r) {
     if (!pa_json_enter_array(r->json))
         return true;
+    r->has_list = true;
     while (pa_json_next_item(r->json) || pa_json_resume(r->json, "at"))
         if (!read_event(r))
             return false;
@@ -134,37 +138,34 @@ static bool close_leftovers(recording *r) {
            advance(r, fmax(r->end, r->now));
 }
 
-static bool take_id(pa_profile *profile, pa_slice *rest, const char *label, const char **id) {
-    if (!pa_slice_starts(*rest, label) || !pa_is_digit(rest->at[strlen(label)]))
-        return true;
-    pa_slice_skip(rest, label);
-    *id = pa_profile_string(profile, pa_slice_field(rest, ' '));
-    return *id != NULL;
+static pa_slice take_id(pa_slice *rest, const char *label) {
+    pa_slice after = *rest;
+    if (!pa_slice_skip(&after, label) || !after.length || !pa_is_digit(*after.at))
+        return pa_slice_of("");
+    *rest = after;
+    return pa_slice_field(rest, ' ');
 }
 
 /* py-spy writes `Thread 12 "name"`, after `Process 10 ` if it follows subprocesses. */
 static uint32_t add_track(recording *r) {
-    pa_profile *profile = r->file->reading->profile;
     char number[32];
     snprintf(number, sizeof number, "profile %zu", r->file->recordings);
-    pa_track whole = {.thread_name = r->name ? r->name : number};
-    pa_track parts = {0};
-    pa_slice rest = pa_slice_of(whole.thread_name);
-    if (!take_id(profile, &rest, "Process ", &parts.process_id) ||
-        !take_id(profile, &rest, "Thread ", &parts.thread_id))
-        return PA_NONE;
-    if (!parts.thread_id)
-        return pa_profile_track(profile, whole);
-    if (pa_slice_skip(&rest, "\"") && pa_slice_ends(rest, "\"")) {
-        rest.length--;
+    pa_slice name = pa_slice_of(r->name ? r->name : number);
+    pa_track_text track = {.thread_name = name};
+    track.process_id = take_id(&track.thread_name, "Process ");
+    track.thread_id = take_id(&track.thread_name, "Thread ");
+    if (!track.thread_id.length) {
+        track.thread_name = name;
+    } else if (pa_slice_skip(&track.thread_name, "\"") && pa_slice_ends(track.thread_name, "\"")) {
+        track.thread_name.length--;
         r->file->named_as_by_py_spy = true;
     }
-    parts.thread_name = rest.length ? pa_profile_string(profile, rest) : NULL;
-    return parts.thread_name || !rest.length ? pa_profile_track(profile, parts) : PA_NONE;
+    return pa_track_of_text(r->file->reading->profile, track);
 }
 
+/* Weights without a unit are called samples, as those of folded stacks are. */
 static uint32_t add_metric(const recording *r, pa_unit unit) {
-    const char *counted = r->unit && strcmp(r->unit, "none") != 0 ? r->unit : "count";
+    const char *counted = r->unit && strcmp(r->unit, "none") != 0 ? r->unit : "samples";
     const char *base = unit.base ? unit.base : counted;
     return pa_profile_add_metric(r->file->reading->profile, unit.is_time ? "time" : base, base,
                                  PA_CLOCK_UNSTATED);
@@ -228,6 +229,16 @@ static bool read_member(recording *r, pa_slice key) {
     return true;
 }
 
+static bool finish_recording(recording *r) {
+    bool whole = pa_json_sound(r->json);
+    if (whole && !r->has_list)
+        return pa_reading_warn(r->file->reading, &bad_sample, 1,
+                               "byte %" PRIu64 ": skipped a profile without samples or events",
+                               r->offset);
+    /* Figures whose unit was cut off mean nothing. */
+    return (!whole && !r->unit) || (close_leftovers(r) && add_samples(r));
+}
+
 bool pa_speedscope_read_recording(pa_speedscope *file) {
     recording r = {.file = file, .json = &file->json, .end = NAN, .now = NAN};
     r.offset = pa_input_offset(r.json->input);
@@ -237,9 +248,7 @@ bool pa_speedscope_read_recording(pa_speedscope *file) {
     bool ok = true;
     for (pa_slice key; ok && pa_json_next_key(r.json, &key);)
         ok = read_member(&r, key);
-    /* Figures whose unit was cut off mean nothing. */
-    if (ok && (r.unit || pa_json_sound(r.json)))
-        ok = close_leftovers(&r) && add_samples(&r);
+    ok = ok && finish_recording(&r);
     pa_array_free(&r.nodes);
     pa_array_free(&r.weights);
     pa_array_free(&r.starts);
