@@ -33,7 +33,7 @@ typedef struct parser {
     bool callee_is_fresh;    /* it was named, and its call is still to come */
     bool in_call;            /* the next cost line is that of a call */
     double calls;
-    bool counts_calls;
+    bool counts_calls, has_lines;
 } parser;
 
 static bool take_depth(pa_slice *name) {
@@ -79,14 +79,14 @@ static bool has_cost(const parser *p) {
     return false;
 }
 
-/* Gives PA_NONE for the row where there is no line to charge. */
+/* Gives PA_NONE for the row where there is no cost. */
 static bool add_line_costs(parser *p, uint32_t number, uint32_t *row) {
     pa_profile *profile = p->reading->profile;
     pa_source_line line = {pa_level_function(p->level), number, NULL};
     if (p->source_file.length && p->source_file.at != profile->functions.items[line.function].file)
         line.file = p->source_file.at;
     *row = PA_NONE;
-    if (!number || !has_cost(p))
+    if (!has_cost(p))
         return true;
     *row = pa_line_costs_row(&profile->lines, line, profile->metrics.count);
     if (*row == PA_NONE)
@@ -135,6 +135,7 @@ static bool read_costs(parser *p, pa_slice text) {
     if (!pa_callgrind_parse_costs(&p->part, text, &number))
         return skip_line(p);
     p->part.has_body = true;
+    p->has_lines |= number != 0;
     if ((p->level == PA_NONE && !enter_function(p, pa_slice_of(""))) ||
         !add_line_costs(p, number, &row))
         return false;
@@ -245,6 +246,8 @@ static bool finish(parser *p) {
     p->levels.callees_are_exact = p->part.by_valgrind;
     if (!pa_callgrind_end_part(&p->part) || !pa_levels_fold(&p->levels, p->reading))
         return false;
+    if (!p->has_lines)
+        pa_line_costs_free(&profile->lines);
     profile->evidence = PA_HAS_TOTALS | (p->counts_calls ? PA_HAS_CALLS : 0U);
     bool by_cachegrind = p->part.has_command && !p->part.has_version && !p->reading->producer &&
                          !profile->totals.arcs.count;

@@ -15,7 +15,8 @@ typedef struct folder {
     pa_digraph graph;
     pa_components components;
     bool has_deep_levels;
-    bool *is_sum; /* by function: its cumulative cost may count some calls twice */
+    bool *is_entered; /* by function: the file has a call to its outer level */
+    bool *is_sum;     /* by function: its cumulative cost may count some calls twice */
 } folder;
 
 static bool has_block(const folder *f, uint32_t function, bool deep) {
@@ -119,15 +120,17 @@ static void fold_edge(folder *f, uint32_t edge) {
     pa_calls *callee = &f->totals->functions.calls.items[arc.to];
     callee->all += calls;
     callee->primitive += pa_level_is_deep(levels.to) ? 0 : calls;
+    f->is_entered[arc.to] |= !pa_level_is_deep(levels.to);
     f->is_sum[arc.to] |= levels.from == levels.to && !pa_level_is_deep(levels.to);
 }
 
-/* Calls are counted at the caller, so those that come from outside the profile are not. */
+/* Calls are counted at the caller, so those that come from outside the profile are not. A call that
+ * was running at an earlier dump is recorded with a count of 0. */
 static void forget_uncounted_calls(folder *f, uint32_t function) {
     pa_calls *calls = &f->totals->functions.calls.items[function];
-    if (calls->primitive == 0)
+    if (!f->is_entered[function])
         *calls = (pa_calls){NAN, NAN};
-    else if (f->is_sum[function] && is_cyclic(f, function))
+    else if (is_cyclic(f, function) && (f->is_sum[function] || calls->primitive == 0))
         calls->primitive = NAN;
 }
 
@@ -200,6 +203,7 @@ bool pa_levels_fold(pa_levels *levels, pa_reading *reading) {
                 .function_count = (uint32_t)profile->functions.count,
                 .metric_count = (uint32_t)profile->metrics.count};
     f.meant = pa_arena_array(&f.arena, uint32_t, f.function_count);
+    f.is_entered = pa_arena_array(&f.arena, bool, f.function_count);
     f.is_sum = pa_arena_array(&f.arena, bool, f.function_count);
     f.edge_of = pa_arena_array(&f.arena, uint32_t, levels->totals.arcs.count);
     bool ok =

@@ -14,6 +14,7 @@
 
 enum {
     MOST_WEIGHTS = 2,
+    MOST_JOINED_LINES = 1000,
     SURVEYED_LINES = 1000,
     CONVINCING_LINES = 3, /* fewer can all end in a number by chance */
 };
@@ -36,6 +37,39 @@ static bool is_blank_or_comment(pa_slice line) {
         return line.length == 0;
     double weight;
     return !line.length || pa_is_blank(*line.at) || !take_weight(&line, &weight);
+}
+
+static bool is_continued(pa_slice line) {
+    if (!pa_slice_starts(line, "process "))
+        return false;
+    double weight;
+    bool has_weight = take_weight(&line, &weight);
+    while (take_weight(&line, &weight))
+        continue;
+    return pa_folded_has_open_command(line) || (!has_weight && pa_slice_ends(line, "\""));
+}
+
+static bool process_comes_next(pa_input *input) {
+    return pa_input_need(input, strlen("process ")) &&
+           pa_slice_starts(pa_input_at_hand(input), "process ");
+}
+
+/* As pa_lines_next, but joins the lines of a command such as `python -c` is given, which py-spy
+ * writes as they are. */
+static bool next_line(pa_lines *lines, pa_buffer *joined, pa_slice *line) {
+    if (!pa_lines_next(lines, line))
+        return false;
+    if (!is_continued(*line))
+        return true;
+    joined->count = 0;
+    bool ok = pa_buffer_append(joined, *line);
+    for (int count = 1; ok && count < MOST_JOINED_LINES && is_continued(pa_buffer_slice(joined)) &&
+                        !process_comes_next(lines->input) && pa_lines_next(lines, line);
+         count++)
+        ok = pa_buffer_append(joined, pa_slice_of(" ")) && pa_buffer_append(joined, *line);
+    *line = pa_buffer_slice(joined);
+    lines->failed |= !ok;
+    return ok;
 }
 
 /* What the leading lines say about the file's form. */
@@ -78,14 +112,16 @@ static void survey_line(survey *found, pa_slice line) {
 
 static survey survey_head(pa_slice head) {
     survey found = {0};
+    pa_buffer joined = {0};
     pa_lines lines;
     pa_lines_of_head(&lines, head);
-    for (pa_slice line; lines.number < SURVEYED_LINES && pa_lines_next(&lines, &line);) {
+    for (pa_slice line; lines.number < SURVEYED_LINES && next_line(&lines, &joined, &line);) {
         bool may_be_cut = !lines.terminated && found.has_stack;
         if (!may_be_cut && !is_blank_or_comment(line))
             survey_line(&found, line);
     }
     pa_lines_close(&lines);
+    pa_array_free(&joined);
     return found;
 }
 
@@ -115,7 +151,7 @@ typedef struct parser {
     pa_lines lines;
     uint32_t weight_count;
     pa_text_ids frames, tracks;
-    pa_buffer previous;
+    pa_buffer joined, previous;
     PA_ARRAY(step) steps;
 } parser;
 
@@ -213,7 +249,7 @@ static bool read_stacks(pa_reading *reading, const char *const *metrics, uint32_
         ok = pa_profile_add_metric(profile, metrics[metric], "samples", PA_CLOCK_UNSTATED) !=
              PA_NONE;
     pa_lines_open(&p.lines, reading->input);
-    for (pa_slice line; ok && pa_lines_next(&p.lines, &line);)
+    for (pa_slice line; ok && next_line(&p.lines, &p.joined, &line);)
         ok = is_blank_or_comment(line) || read_line(&p, line);
     ok = pa_lines_close(&p.lines) && ok &&
          (profile->stacks.samples.count ||
@@ -222,6 +258,7 @@ static bool read_stacks(pa_reading *reading, const char *const *metrics, uint32_
                           expected_ending(&p)));
     pa_text_ids_free(&p.frames);
     pa_text_ids_free(&p.tracks);
+    pa_array_free(&p.joined);
     pa_array_free(&p.previous);
     pa_array_free(&p.steps);
     return ok;

@@ -54,7 +54,8 @@ static bool split_name_and_place(pa_slice text, frame *split) {
     return true;
 }
 
-/* Python's own sampler: `file:name:line`, with line -1 where there is none. */
+/* Python's own sampler: `file:name:line`, with line -1 where there is none. In V8's
+ * `name file:line:column` a number stands where the name would. */
 static bool split_file_name_line(pa_slice text, frame *split) {
     uint32_t line = 0;
     if (pa_slice_ends(text, ":-1"))
@@ -62,7 +63,7 @@ static bool split_file_name_line(pa_slice text, frame *split) {
     else if (!pa_take_line_number(&text, &line))
         return false;
     const char *colon = pa_find_last(text, ':');
-    if (!colon || !is_source(pa_slice_between(text.at, colon)))
+    if (!colon || pa_is_digit(colon[1]) || !is_source(pa_slice_between(text.at, colon)))
         return false;
     split->function.file = pa_slice_between(text.at, colon);
     split->function.name = pa_slice_between(colon + 1, pa_slice_end(text));
@@ -138,13 +139,18 @@ static bool is_id(pa_slice text) {
            pa_parse_hex(text, &value);
 }
 
+static bool take_process_id(pa_slice *rest, pa_slice *id) {
+    if (!pa_slice_skip(rest, "process "))
+        return false;
+    *id = pa_slice_field(rest, ':');
+    return is_id(*id) && pa_slice_skip(rest, "\"");
+}
+
 /* `process 12:"command"`. The command may hold semicolons. A child follows its parent. */
 static bool take_process(pa_slice *stack, pa_track_text *track) {
     pa_slice rest = *stack;
-    if (!pa_slice_skip(&rest, "process "))
-        return false;
-    pa_slice id = pa_slice_field(&rest, ':');
-    if (!is_id(id) || !pa_slice_skip(&rest, "\""))
+    pa_slice id;
+    if (!take_process_id(&rest, &id))
         return false;
     const char *close = pa_slice_find(rest, "\";");
     if (!close && !pa_slice_ends(rest, "\""))
@@ -175,4 +181,10 @@ pa_track_text pa_folded_take_track(pa_slice *stack) {
         continue;
     take_thread(stack, &track);
     return track;
+}
+
+bool pa_folded_has_open_command(pa_slice stack) {
+    pa_slice id;
+    pa_folded_take_track(&stack);
+    return take_process_id(&stack, &id);
 }

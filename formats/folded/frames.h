@@ -13,4 +13,7 @@ bool pa_folded_frame_has_file(pa_slice text);
 /* Takes the leading frames that name a process or a thread off the stack. */
 pa_track_text pa_folded_take_track(pa_slice *stack);
 
+/* Whether the stack stops inside the quoted command of a process. */
+bool pa_folded_has_open_command(pa_slice stack);
+
 #endif

@@ -18,21 +18,21 @@ static pa_slice without_offset(pa_slice text) {
 }
 
 /* Without the dso field, a symbol can end in parentheses itself. */
-static bool take_object(pa_slice *text, pa_slice *object) {
+static void take_object(pa_slice *text, pa_slice *object) {
     pa_slice rest = *text;
     pa_slice inside;
     if (!pa_take_parenthesized(&rest, &inside))
-        return false;
+        return;
     bool is_path = pa_slice_starts(inside, "/") || pa_slice_starts(inside, "[");
     if (!is_path && pa_slice_find(inside, " ") && without_offset(rest).length == rest.length)
-        return false;
+        return;
     inside = without_offset(inside);
     if (!pa_slice_is(inside, "inlined") && !pa_slice_is(inside, PA_UNKNOWN_NAME))
         *object = inside;
     *text = rest;
-    return true;
 }
 
+/* Every symbol becomes a function here, once for each distinct frame text. */
 static uint32_t function_of_symbol(pa_profile *profile, pa_slice symbol, pa_slice object) {
     return pa_function_of_text(profile, (pa_function_text){.name = symbol, .object = object});
 }

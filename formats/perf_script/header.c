@@ -6,9 +6,7 @@
 #define NANOSECONDS 1000000000
 
 enum {
-    /* Each width counts the blanks before the field. */
     PERIOD_WIDTH = 10,
-    ADDRESS_WIDTH = 17,
     LONGEST_THREAD = 80, /* a comm has 15 bytes, but may have been converted or replaced */
     FRACTION_DIGITS = 9,
 };
@@ -57,7 +55,8 @@ static bool parse_time(pa_slice word, int64_t *time) {
 
 static bool is_padded_address(pa_slice word, const char *field_start) {
     uint64_t address;
-    return pa_slice_end(word) - field_start >= ADDRESS_WIDTH && pa_parse_hex(word, &address);
+    return pa_slice_end(word) - field_start >= PA_SCRIPT_ADDRESS_WIDTH &&
+           pa_parse_hex(word, &address);
 }
 
 /* From the last padded address on: a data address can come before that of the code. */

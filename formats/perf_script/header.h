@@ -11,6 +11,10 @@
 
 #include "base/slice.h"
 
+enum {
+    PA_SCRIPT_ADDRESS_WIDTH = 17 /* with the blank before it */
+};
+
 /* What the line lacks is empty. */
 typedef struct pa_script_header {
     pa_slice thread; /* the comm and the ids */

@@ -6,7 +6,6 @@
 enum {
     SURVEYED_LINES = 5000,
     SHORTEST_BARE_ADDRESS = 6,
-    COMM_WIDTH = 16,
 };
 
 /* Counts of the lines that are clearly headers, and of the fields that those have. */
@@ -30,12 +29,13 @@ bool pa_script_is_chained(pa_slice line) {
         return false;
     if (*line.at == '\t')
         return true;
-    /* A padded comm such as `dd` ends at its width, and a lone sample's address one further on. */
+    /* A header can start with a thread's id, a comm such as `dd`, or the address of its frame. */
     size_t width = line.length - rest.length;
     pa_script_header header;
-    return width != COMM_WIDTH && width != COMM_WIDTH + 1 &&
-           !(pa_script_parse_header(line, &header) &&
-             (header.has_time || header.has_period || header.event.length));
+    pa_script_parse_header(line, &header);
+    if (header.has_time || header.event.length)
+        return false;
+    return width > PA_SCRIPT_ADDRESS_WIDTH || (!header.frame.length && pa_slice_ends(line, ")"));
 }
 
 /* A column of some table can be as wide as an address, but is not followed by a symbol. */
@@ -83,7 +83,8 @@ static bool count_line(tally *counts, pa_lines *lines, pa_slice *line, pa_buffer
         counts->records += header.has_time;
     } else {
         bool chained = more && pa_script_is_chained(*line) &&
-                       (is_surely_frame(*line) || (*line->at == '\t' && line->length > COMM_WIDTH));
+                       (is_surely_frame(*line) ||
+                        (*line->at == '\t' && line->length >= PA_SCRIPT_ADDRESS_WIDTH));
         count_header(counts, &header, chained);
     }
     return more;

@@ -188,15 +188,15 @@ static bool read_line(parser *p, pa_slice line) {
         return pa_script_chain_add_source(&p->chain, line);
     if (p->layout.has_chains && pa_script_is_chained(line))
         return read_chained_frame(p, line);
-    if (is_remark(p, line) || (p->state == SKIPPING && is_source_line(line)))
+    if (is_remark(p, line))
         return true;
     pa_slice record = pa_script_record(line);
     if (record.length)
         return read_record(p, record);
     pa_script_header header;
-    return pa_script_parse_header(line, &header) && pa_script_fits_layout(&header, &p->layout)
-               ? start_sample(p, &header)
-               : skip_line(p);
+    if (pa_script_parse_header(line, &header) && pa_script_fits_layout(&header, &p->layout))
+        return start_sample(p, &header);
+    return (p->state == SKIPPING && is_source_line(line)) || skip_line(p);
 }
 
 /* An editor may drop the last line's end, but then that line ends as the ones before it did. */
@@ -235,11 +235,11 @@ static bool name_processes(pa_profile *profile) {
     pa_index_free(&profile->track_index);
     for (size_t id = 0; ok && id < count; id++) {
         pa_track track = tracks[id];
-        uint32_t main = track.process_id
-                            ? pa_text_ids_find(&main_threads, pa_slice_of(track.process_id))
-                            : PA_NONE;
-        if (main != PA_NONE)
-            track.process_name = tracks[main].thread_name;
+        uint32_t leader = track.process_id
+                              ? pa_text_ids_find(&main_threads, pa_slice_of(track.process_id))
+                              : PA_NONE;
+        if (leader != PA_NONE)
+            track.process_name = tracks[leader].thread_name;
         ok = pa_profile_track(profile, track) != PA_NONE;
     }
     pa_text_ids_free(&main_threads);
