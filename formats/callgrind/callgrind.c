@@ -82,7 +82,7 @@ static bool has_cost(const parser *p) {
 /* Gives PA_NONE for the row where there is no cost. */
 static bool add_line_costs(parser *p, uint32_t number, uint32_t *row) {
     pa_profile *profile = p->reading->profile;
-    pa_source_line line = {pa_level_function(p->level), number, NULL};
+    pa_source_line line = {.function = pa_level_function(p->level), .line = number};
     if (p->source_file.length && p->source_file.at != profile->functions.items[line.function].file)
         line.file = p->source_file.at;
     *row = PA_NONE;

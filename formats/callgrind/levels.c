@@ -15,7 +15,7 @@ typedef struct folder {
     pa_digraph graph;
     pa_components components;
     bool has_deep_levels;
-    bool *is_entered; /* by function: the file has a call to its outer level */
+    bool *is_entered; /* by function: another one calls its outer level */
     bool *is_sum;     /* by function: its cumulative cost may count some calls twice */
 } folder;
 
@@ -120,7 +120,7 @@ static void fold_edge(folder *f, uint32_t edge) {
     pa_calls *callee = &f->totals->functions.calls.items[arc.to];
     callee->all += calls;
     callee->primitive += pa_level_is_deep(levels.to) ? 0 : calls;
-    f->is_entered[arc.to] |= !pa_level_is_deep(levels.to);
+    f->is_entered[arc.to] |= arc.from != arc.to && !pa_level_is_deep(levels.to);
     f->is_sum[arc.to] |= levels.from == levels.to && !pa_level_is_deep(levels.to);
 }
 

@@ -210,7 +210,7 @@ static const char *expected_ending(const parser *p) {
 }
 
 static bool read_line(parser *p, pa_slice line) {
-    double weights[MOST_WEIGHTS];
+    double weights[MOST_WEIGHTS] = {0};
     bool whole = p->lines.terminated || p->reading->input->failure.code == PA_OK;
     for (uint32_t metric = p->weight_count; whole && metric-- > 0;)
         whole = take_weight(&line, &weights[metric]);

@@ -148,6 +148,11 @@ def test_mutual_recursion_with_levels_is_exact_and_without_them_a_marked_bound(p
     assert_tree_adds_up(profgraph.json(plain))
 
 
+def test_a_root_that_calls_itself_has_no_count(profgraph, write):
+    path = write("in", "events: Ir\n" + block("f", 30, ("f", 2, 20 + 10)))
+    assert figures(profgraph.flat(path, "--strict"), "calls", "cumulative") == {"f": (None, 30)}
+
+
 def test_parts_add_up_by_event_name(profgraph, write):
     first = "part: 1\nevents: Ir Dr\nfn=(1) f\n1 5 1\ntotals: 5 1\n"
     second = "part: 2\nevents: Dr Dw Ir\nfn=(1)\n1 10 7 50\ntotals: 10 7 50\n"
