@@ -98,7 +98,7 @@ static bool add_inputs(loader *load) {
         if (folder && !found_profile)
             return refuse_folder(load, folder);
     }
-    return true;
+    return load->merged || refuse_folder(load, load->inputs.items[0].folder);
 }
 
 static input describe_input(const char *path, const char *folder) {
@@ -193,8 +193,7 @@ pa_profile *pa_load(const char *const *paths, size_t count, const pa_load_option
     for (size_t i = 0; ok && i < count; i++)
         ok = is_folder(paths[i]) ? list_folder(&load, paths[i])
                                  : list_file(&load, pa_slice_of(paths[i]), NULL);
-    ok = ok && pair_twins(&load) && add_inputs(&load) && load.merged &&
-         pa_warn_of_twins(load.merged) &&
+    ok = ok && pair_twins(&load) && add_inputs(&load) && pa_warn_of_twins(load.merged) &&
          pa_warnings_add_all(&load.merged->warnings, &load.skipped);
     pa_array_free(&load.inputs);
     pa_arena_free(&load.paths);

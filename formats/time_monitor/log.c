@@ -13,7 +13,7 @@
 #define POSITION_MARK "\U0001F310"
 
 static const pa_concern coarse_times = {"coarse-times", false};
-static const pa_concern bad_line = {"bad-line", true};
+static const pa_concern bad_line = {"unreadable-line", true};
 static const pa_concern cut_record = {"truncated", true};
 
 typedef struct log_reader {

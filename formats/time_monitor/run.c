@@ -8,7 +8,7 @@
 /* TimeMonitor's own outermost block. Its exit hook often fails to close it. */
 #define BIRTH_BLOCK "monitor_birth"
 
-static const pa_concern open_blocks = {"open-blocks", true};
+static const pa_concern open_blocks = {"unfinished-span", true};
 static const pa_concern missing_record = {"missing-record", true};
 static const pa_concern clock_set_back = {"clock-set-back", true};
 static const pa_concern several_runs = {"several-runs", false};

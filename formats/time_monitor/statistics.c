@@ -10,7 +10,7 @@
 
 #define INSTANCES_KEY "block_info"
 
-static const pa_concern bad_entry = {"bad-entry", true};
+static const pa_concern bad_entry = {"unreadable-record", true};
 static const pa_concern cut_file = {"truncated", true};
 
 /* An instance whose records are being merged with those of the instances inside it. */
@@ -134,7 +134,9 @@ static bool salvage(statistics_reader *reader, pa_pickle *pickle) {
                                     ? pa_pickle_item(remains, at + 1)
                                     : pa_pickle_get(pa_pickle_item(remains, 0), INSTANCES_KEY);
     bool ok = add_instances(reader, instances);
-    for (at += 2; ok && pa_pickle_get(pa_pickle_item(remains, at + 1), "records").type; at += 2)
+    for (at += 2;
+         ok && pa_pickle_is_sequence(pa_pickle_get(pa_pickle_item(remains, at + 1), "records"));
+         at += 2)
         ok = add_instance(reader, pa_pickle_item(remains, at), pa_pickle_item(remains, at + 1));
     if (!ok || reader->monitor.run_count == 0)
         return false;

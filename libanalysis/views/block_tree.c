@@ -192,11 +192,14 @@ static bool report_warm_up(const gatherer *g) {
                        "nothing was left out as warm-up: no block ran more than %" PRIu64 " time%s",
                        first, first == 1 ? "" : "s");
     /* Whole numbers, because a decimal point would follow the caller's locale. */
-    bool brief = g->skipped_time < 1e7;
+    static const char *const units[] = {"ns", "µs", "ms", "s"};
+    size_t unit = 0;
+    double time = g->skipped_time;
+    for (; time >= 1e4 && unit + 1 < PA_COUNT_OF(units); unit++)
+        time /= 1e3;
     return pa_warn(&viewing->table->warnings, &warm_up_note, NULL, 1,
-                   "left out as warm-up: %" PRIu64 " instance%s, nested ones included, and %.0f %s",
-                   g->skipped_instances, g->skipped_instances == 1 ? "" : "s",
-                   g->skipped_time / (brief ? 1e3 : 1e6), brief ? "µs" : "ms");
+                   "left out as warm-up: %.0f %s in %" PRIu64 " instance%s, counting nested ones",
+                   time, units[unit], g->skipped_instances, g->skipped_instances == 1 ? "" : "s");
 }
 
 static bool choose_metric(pa_viewing *viewing) {

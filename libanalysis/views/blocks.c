@@ -179,17 +179,24 @@ static bool add_rows(listing *l) {
     return ok && add_rest_row(l, l->grown.top_rest, 0, PA_NONE);
 }
 
-/* People need no column of zeros. */
-static bool hide_unused_open_column(listing *l) {
-    for (size_t id = 0; id < l->tree.blocks.count; id++)
-        if (l->tree.blocks.items[id].open)
-            return true;
+/* People need no column of zeros, and no spread where every block ran once. */
+static bool hide_idle_columns(listing *l) {
+    bool any_open = false;
+    bool any_repeated = false;
+    for (size_t id = 0; id < l->tree.blocks.count; id++) {
+        const pa_block *block = &l->tree.blocks.items[id];
+        any_open |= block->open > 0;
+        any_repeated |= block->finished + block->open > 1;
+    }
     pa_table *table = l->viewing->table;
     pa_column_spec *copy = pa_arena_array(&table->arena, pa_column_spec, PA_COUNT_OF(columns));
     if (!copy)
         return false;
     memcpy(copy, columns, sizeof columns);
-    copy[OPEN].about.heading = NULL;
+    if (!any_open)
+        copy[OPEN].about.heading = NULL;
+    for (size_t i = SPREAD; !any_repeated && i < CELL_COUNT; i++)
+        copy[i].about.heading = NULL;
     pa_table_set_columns(table, copy, PA_COUNT_OF(columns));
     return true;
 }
@@ -197,7 +204,7 @@ static bool hide_unused_open_column(listing *l) {
 static bool run_blocks(pa_viewing *viewing) {
     listing l = {.source.expand = expand, .viewing = viewing};
     bool ok = pa_block_tree_init(&l.tree, viewing) && index_blocks(&l) && grow(&l) &&
-              hide_unused_open_column(&l) && add_rows(&l) &&
+              hide_idle_columns(&l) && add_rows(&l) &&
               pa_table_order_tree(viewing->table, &viewing->keys, l.parents.items, SIZE_MAX);
     pa_block_tree_free(&l.tree);
     pa_tree_free(&l.grown);
