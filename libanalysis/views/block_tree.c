@@ -9,6 +9,9 @@ enum {
     LONGEST_PATH = 4096
 };
 
+/* torch gives each step a name of its own, which would leave nothing to compare or to skip. */
+#define NUMBERED_STEP "ProfilerStep#"
+
 static const pa_concern warm_up_note = {"warm-up", false};
 
 /* What is known of a block on the track at hand. */
@@ -20,7 +23,7 @@ typedef struct gatherer {
     pa_block_tree *tree;
     const pa_profile *profile;
     bool only_named; /* spans without the role of a block are passed through */
-    pa_function *outside, *warm_up;
+    pa_function *outside, *warm_up, *any_step;
     pa_index index;
     PA_ARRAY(track_count) counts; /* by block */
     uint32_t *block_of_piece;     /* the block that its self time belongs to */
@@ -74,6 +77,9 @@ static bool place_piece(void *context, pa_span_visit *visit, const pa_span_visit
     gatherer *g = context;
     const pa_span *span = visit->span;
     const pa_function *function = &g->profile->functions.items[span->function];
+    if (g->only_named && is_shown(g, span) &&
+        pa_slice_starts(pa_slice_of(function->name), NUMBERED_STEP))
+        function = g->any_step;
     bool enclosed = parent && g->tree->blocks.items[parent->mark].function != g->outside;
     if (!is_shown(g, span))
         visit->mark = parent ? parent->mark : top_block(g, span->track, g->outside);
@@ -223,7 +229,7 @@ static bool has_named_blocks(const pa_profile *profile) {
 static bool prepare(gatherer *g) {
     pa_block_tree *tree = g->tree;
     const pa_spans *spans = &g->profile->spans;
-    pa_function *stand_ins = pa_arena_array(&tree->viewing->table->arena, pa_function, 2);
+    pa_function *stand_ins = pa_arena_array(&tree->viewing->table->arena, pa_function, 3);
     tree->instances = pa_arena_array(&tree->arena, pa_block_instance, spans->instances.count);
     tree->instance_of_piece = pa_arena_array(&tree->arena, uint32_t, spans->pieces.count);
     g->block_of_piece = pa_arena_array(&tree->arena, uint32_t, spans->pieces.count);
@@ -235,8 +241,10 @@ static bool prepare(gatherer *g) {
     uint32_t free_id = (uint32_t)g->profile->functions.count;
     g->outside = &stand_ins[0];
     g->warm_up = &stand_ins[1];
+    g->any_step = &stand_ins[2];
     *g->outside = (pa_function){.name = "[outside blocks]", .id = free_id};
     *g->warm_up = (pa_function){.name = "[warm-up]", .id = free_id + 1};
+    *g->any_step = (pa_function){.name = NUMBERED_STEP "*", .id = free_id + 2};
     g->only_named = !(tree->viewing->options.flags & PA_VIEW_ALL) && has_named_blocks(g->profile);
     return true;
 }

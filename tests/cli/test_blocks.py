@@ -185,6 +185,15 @@ def test_all_spans_are_shown_on_request_or_without_named_blocks(blocks):
     assert figures(blocks(trace(("aten::add", 0, 4)))) == {"aten::add": (1, 0, 4, 4)}
 
 
+def test_the_numbered_steps_of_torch_are_one_block(blocks):
+    steps = trace(("ProfilerStep#3", 0, 9), ("ProfilerStep#4", 9, 1), ("ProfilerStep#5", 10, 2))
+    assert figures(blocks(steps, "--skip-first", 1)) == {
+        "ProfilerStep#*": (2, 0, 3, 3),
+        "[warm-up]": (None, 0, 9, 9),
+    }
+    assert figures(blocks(steps, "--all"))["ProfilerStep#4"] == (1, 0, 1, 1)
+
+
 def test_groups_are_top_rows(profgraph, write):
     name = write("run", training().log() + crashed().log())
     report = profgraph.json(name, "--group-by", "thread", "--skip-first", 1)
