@@ -105,7 +105,8 @@ static bool read_input(pa_reading *reading) {
     if (!ok)
         return false;
     const char *name = reader->about.name;
-    pa_origin origin = {reading->path, name, reading->producer ? reading->producer : name};
+    pa_origin origin = {reading->path, name, reading->producer ? reading->producer : name,
+                        reading->command, reading->host};
     return pa_profile_add_origin(reading->profile, origin) &&
            pa_profile_finish(reading->profile, reading->path, reading->err);
 }
@@ -120,7 +121,11 @@ static const char *spoken_name(const char *path) {
 
 pa_profile *pa_load_source(pa_source *source, const char *path, const pa_load_options *options,
                            pa_error *err) {
-    pa_reading reading = {path, pa_input_open(source), pa_profile_new(), options, NULL, err};
+    pa_reading reading = {.path = path,
+                          .input = pa_input_open(source),
+                          .profile = pa_profile_new(),
+                          .options = options,
+                          .err = err};
     bool ok = reading.input && reading.profile && read_input(&reading);
     pa_input_close(reading.input);
     if (ok)

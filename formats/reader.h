@@ -12,8 +12,9 @@ typedef struct pa_reading {
     pa_input *input;
     pa_profile *profile;
     const pa_load_options *options;
-    const char *producer; /* the reader may name the program that wrote the file */
-    pa_error *err;        /* the loader puts the path before its message */
+    const char *producer;       /* the reader may name the program that wrote the file */
+    const char *command, *host; /* likewise; these three must last as long as the profile */
+    pa_error *err;              /* the loader puts the path before its message */
 } pa_reading;
 
 #define pa_reading_warn(reading, concern, count, ...)                                              \

@@ -6,6 +6,7 @@ extern const pa_reader pa_reader_print_stats;
 extern const pa_reader pa_reader_pprof;
 extern const pa_reader pa_reader_cpuprofile;
 extern const pa_reader pa_reader_speedscope;
+extern const pa_reader pa_reader_chrome;
 extern const pa_reader pa_reader_callgrind;
 extern const pa_reader pa_reader_perf_script;
 extern const pa_reader pa_reader_folded;
@@ -18,6 +19,7 @@ static const pa_reader *const readers[] = {
     &pa_reader_pprof,
     &pa_reader_cpuprofile,
     &pa_reader_speedscope,
+    &pa_reader_chrome,
     &pa_reader_callgrind,
     &pa_reader_perf_script,
     &pa_reader_folded,

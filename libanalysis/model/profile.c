@@ -159,6 +159,8 @@ uint32_t pa_profile_choose_metric(const pa_profile *profile, const char *name, p
 bool pa_profile_add_origin(pa_profile *profile, pa_origin origin) {
     return pa_profile_import_string(profile, &origin.path) &&
            pa_profile_import_string(profile, &origin.producer) &&
+           pa_profile_import_string(profile, &origin.command) &&
+           pa_profile_import_string(profile, &origin.host) &&
            pa_array_push(&profile->origins, origin);
 }
 

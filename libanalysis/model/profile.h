@@ -112,7 +112,7 @@ uint32_t pa_profile_add_metric(pa_profile *profile, const char *name, const char
 /* The id of the metric called `name`, or of the default one for NULL. PA_NONE on failure. */
 uint32_t pa_profile_choose_metric(const pa_profile *profile, const char *name, pa_error *err);
 
-/* Copies the path and the producer. The format is a reader's static name. */
+/* Copies the strings but the format, which is a reader's static name. */
 bool pa_profile_add_origin(pa_profile *profile, pa_origin origin);
 
 /* Sizes the totals to the dictionaries. */

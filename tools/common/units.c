@@ -61,7 +61,7 @@ static void add_seconds(text *built, double seconds, double step) {
         seconds = step;
     }
     if (seconds == 0)
-        text_add(built, "0 s");
+        text_add(built, "0");
     else
         add_scaled(built, seconds, step, time_units, COUNT_OF(time_units));
 }

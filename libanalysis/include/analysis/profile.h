@@ -59,6 +59,7 @@ typedef struct pa_origin {
     const char *path; /* "-" for standard input */
     const char *format;
     const char *producer;
+    const char *command, *host; /* that were recorded; NULL where the file does not say */
 } pa_origin;
 
 PA_API void pa_profile_free(pa_profile *profile);

@@ -104,8 +104,12 @@ void add_overview(const wording *words, text *built) {
     text_add(built, text_of(&total));
     text_free(&selected);
     text_free(&total);
-    if (!cost_shows_unit(metric) || strcmp(metric->name, "time") != 0) {
+    if (!cost_shows_unit(metric)) {
         text_add(built, " ");
+        text_add_printable(built, metric->unit);
+    }
+    if (strcmp(metric->name, metric->unit) != 0 && strcmp(metric->name, "time") != 0) {
+        text_add(built, " of ");
         text_add_printable(built, metric->name);
     }
     if (!isnan(pa_profile_calls(info->profile))) {
@@ -247,6 +251,14 @@ static bool has_estimate(const wording *words, size_t row) {
     return false;
 }
 
+static bool has_split_estimate(const wording *words, size_t row) {
+    return strcmp(words->info->view, "tree") == 0 && has_estimate(words, row);
+}
+
+static bool has_other_estimate(const wording *words, size_t row) {
+    return strcmp(words->info->view, "tree") != 0 && has_estimate(words, row);
+}
+
 static bool is_indirect(const wording *words, size_t row) {
     return pa_table_row(words->table, row)->indirect;
 }
@@ -270,7 +282,9 @@ bool add_footnote(const wording *words, text *built, size_t index) {
         bool (*applies)(const wording *words, size_t row);
         const char *line;
     } legends[] = {
-        {has_estimate, "~ estimated: the profile does not say which call path this belongs to"},
+        {has_split_estimate,
+         "~ estimated: the profile does not say which call path this belongs to"},
+        {has_other_estimate, "~ estimated: the profile does not record this figure itself"},
         {is_indirect, "⋯ reached indirectly, through calls that are not shown here"},
         {closes_cycle, "↻ recursive: this function is also further up the path"},
         {is_reference, "+++ has its own section; these figures are for this caller only"},
