@@ -3,6 +3,8 @@
 
 extern const pa_reader pa_reader_pstats;
 extern const pa_reader pa_reader_print_stats;
+extern const pa_reader pa_reader_time_monitor;
+extern const pa_reader pa_reader_time_monitor_log;
 extern const pa_reader pa_reader_pprof;
 extern const pa_reader pa_reader_cpuprofile;
 extern const pa_reader pa_reader_speedscope;
@@ -16,6 +18,8 @@ extern const pa_reader pa_reader_folded_diff;
 static const pa_reader *const readers[] = {
     &pa_reader_pstats,
     &pa_reader_print_stats,
+    &pa_reader_time_monitor,
+    &pa_reader_time_monitor_log,
     &pa_reader_pprof,
     &pa_reader_cpuprofile,
     &pa_reader_speedscope,

@@ -219,5 +219,7 @@ const pa_view_kind pa_view_blocks = {
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .skips = true,
+    .estimate_meaning = "at least: an open block counts until the last time known",
+    .has_own_metric = true,
     .run = run_blocks,
 };

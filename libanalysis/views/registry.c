@@ -11,12 +11,14 @@ extern const pa_view_kind pa_view_edges;
 extern const pa_view_kind pa_view_peek;
 extern const pa_view_kind pa_view_sections;
 extern const pa_view_kind pa_view_lines;
+extern const pa_view_kind pa_view_blocks;
+extern const pa_view_kind pa_view_ticks;
 extern const pa_view_kind pa_view_summary;
 
 /* The default is the first that the profile can give. */
 static const pa_view_kind *const views[] = {
-    &pa_view_tree,     &pa_view_flat,  &pa_view_edges,   &pa_view_peek,
-    &pa_view_sections, &pa_view_lines, &pa_view_summary,
+    &pa_view_tree,  &pa_view_flat,   &pa_view_edges, &pa_view_peek,    &pa_view_sections,
+    &pa_view_lines, &pa_view_blocks, &pa_view_ticks, &pa_view_summary,
 };
 
 const pa_about *pa_view(size_t index) {
@@ -64,10 +66,10 @@ static bool find_requested(const char *name, const pa_view_options *options,
     if (!name && (options->peek || invert))
         *kind = options->peek ? &pa_view_peek : &pa_view_tree;
     bool each = options->flags & PA_VIEW_EACH;
+    if (!*kind && (each || options->skip_first))
+        *kind = each ? &pa_view_ticks : &pa_view_blocks;
     if (!*kind)
-        return !(each || options->skip_first) ||
-               pa_fail(err, PA_ERR_USAGE,
-                       "only the blocks and ticks views have instances; choose one");
+        return true;
     if ((each && !(*kind)->lists_each) || (options->skip_first && !(*kind)->skips))
         return pa_fail(err, PA_ERR_USAGE, "the %s view has no instances to %s", (*kind)->about.name,
                        each ? "list" : "skip");
@@ -80,7 +82,16 @@ static bool find_requested(const char *name, const pa_view_options *options,
     return !options->peek || pa_pattern_check(options->peek, err);
 }
 
+static bool has_only_blocks(const pa_profile *profile) {
+    for (size_t i = 0; i < profile->spans.pieces.count; i++)
+        if (profile->functions.items[profile->spans.pieces.items[i].function].role != PA_ROLE_BLOCK)
+            return false;
+    return can_give(profile, &pa_view_blocks) && !can_give(profile, &pa_view_lines);
+}
+
 static const pa_view_kind *fitting_view(const pa_profile *profile) {
+    if (has_only_blocks(profile))
+        return &pa_view_blocks;
     for (size_t i = 0; i < PA_COUNT_OF(views); i++)
         if (can_give(profile, views[i]) &&
             (views[i] != &pa_view_tree || pa_profile_has_call_graph(profile)))
@@ -134,7 +145,13 @@ static bool run(pa_viewing *viewing, const char *name) {
         return false;
     viewing->table =
         pa_table_new(profile, viewing->metric, kind->about.name, kind->columns, kind->column_count);
-    return viewing->table && kind->run(viewing);
+    if (!viewing->table)
+        return false;
+    viewing->table->info.follows_metric = !kind->has_own_metric;
+    viewing->table->info.estimate_meaning =
+        kind->estimate_meaning ? kind->estimate_meaning
+                               : "estimated: the profile does not record this figure itself";
+    return kind->run(viewing);
 }
 
 pa_table *pa_view_run(const pa_profile *profile, const char *name, const pa_view_options *options,

@@ -304,5 +304,7 @@ const pa_view_kind pa_view_ticks = {
     .column_count = PA_COUNT_OF(columns),
     .skips = true,
     .lists_each = true,
+    .estimate_meaning = "at least: an open block counts until the last time known",
+    .has_own_metric = true,
     .run = run_ticks,
 };

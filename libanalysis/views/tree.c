@@ -97,6 +97,7 @@ const pa_view_kind pa_view_tree = {
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .default_sort = "cumulative,calls,location",
+    .estimate_meaning = "estimated: the profile does not say which call path this belongs to",
     .inverts = true,
     .run = run_tree,
 };

@@ -23,7 +23,9 @@ typedef struct pa_view_kind {
     uint64_t load_flags; /* PA_LOAD_... */
     const pa_column_spec *columns;
     size_t column_count;
-    const char *default_sort;               /* NULL for the order of adding */
+    const char *default_sort;     /* NULL for the order of adding */
+    const char *estimate_meaning; /* NULL for the usual words */
+    bool has_own_metric;
     bool inverts, peeks, skips, lists_each; /* it takes these options */
     /* Adds the rows and puts them in order. */
     bool (*run)(pa_viewing *viewing);

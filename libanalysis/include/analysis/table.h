@@ -54,6 +54,8 @@ typedef struct pa_table_info {
     size_t omitted_rows; /* rows that were cut and that no rest row stands for */
     double omitted_self; /* their self cost; NaN where rows do not add up */
     bool prose;          /* rows are statements, with a command each */
+    bool follows_metric; /* the view can show the profile's other metrics too */
+    const char *estimate_meaning; /* for a legend: why the marked figures are not exact */
 } pa_table_info;
 
 /* A table keeps its profile alive, so the two may be freed in any order. */

@@ -139,5 +139,6 @@ const pa_view_kind pa_view_summary = {
     .needs_any = UINT32_MAX,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
+    .has_own_metric = true,
     .run = run_summary,
 };

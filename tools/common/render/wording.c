@@ -235,7 +235,8 @@ static void add_omitted(const wording *words, text *built) {
 
 static void add_other_metrics(const wording *words, text *built) {
     const pa_metric *metric;
-    for (size_t i = 0; !words->info->prose && (metric = pa_profile_metric(words->info->profile, i));
+    for (size_t i = 0;
+         words->info->follows_metric && (metric = pa_profile_metric(words->info->profile, i));
          i++) {
         if (strcmp(metric->name, words->info->metric->name) == 0)
             continue;
@@ -249,14 +250,6 @@ static bool has_estimate(const wording *words, size_t row) {
         if (pa_table_is_estimate(words->table, row, words->figures[i].source))
             return true;
     return false;
-}
-
-static bool has_split_estimate(const wording *words, size_t row) {
-    return strcmp(words->info->view, "tree") == 0 && has_estimate(words, row);
-}
-
-static bool has_other_estimate(const wording *words, size_t row) {
-    return strcmp(words->info->view, "tree") != 0 && has_estimate(words, row);
 }
 
 static bool is_indirect(const wording *words, size_t row) {
@@ -282,9 +275,7 @@ bool add_footnote(const wording *words, text *built, size_t index) {
         bool (*applies)(const wording *words, size_t row);
         const char *line;
     } legends[] = {
-        {has_split_estimate,
-         "~ estimated: the profile does not say which call path this belongs to"},
-        {has_other_estimate, "~ estimated: the profile does not record this figure itself"},
+        {has_estimate, NULL},
         {is_indirect, "⋯ reached indirectly, through calls that are not shown here"},
         {closes_cycle, "↻ recursive: this function is also further up the path"},
         {is_reference, "+++ has its own section; these figures are for this caller only"},
@@ -298,7 +289,8 @@ bool add_footnote(const wording *words, text *built, size_t index) {
         return index <= COUNT_OF(legends) + 1;
     for (size_t row = 0; row < words->info->row_count; row++) {
         if (legends[index - 1].applies(words, row)) {
-            text_add(built, legends[index - 1].line);
+            const char *line = legends[index - 1].line;
+            text_printf(built, line ? "%s" : "~ %s", line ? line : words->info->estimate_meaning);
             break;
         }
     }
