@@ -24,8 +24,9 @@
 
 #define assert_close(actual, expected)                                                             \
     do {                                                                                           \
-        if (!(fabs((actual) - (expected)) <= 1e-9 * (1 + fabs(expected))))                         \
-            fail_msg("%s is %.12g, not %.12g", #actual, actual, expected);                         \
+        if (!(fabs((double)(actual) - (double)(expected)) <=                                       \
+              1e-9 * (1 + fabs((double)(expected)))))                                              \
+            fail_msg("%s is %.12g, not %.12g", #actual, (double)(actual), (double)(expected));     \
     } while (0)
 
 /* A seeded generator, the same on every machine: a number below `limit`. */
