@@ -1,0 +1,28 @@
+/* Each function's cumulative cost in each group of threads, processes or ranks. */
+#ifndef PA_GRAPH_GROUP_COSTS_H
+#define PA_GRAPH_GROUP_COSTS_H
+
+#include "base/digraph.h"
+#include "model/profile.h"
+
+typedef struct pa_group_cost {
+    uint32_t function, group;
+    double cost;
+    double communication; /* the part of the cost that was spent in collectives */
+} pa_group_cost;
+
+typedef struct pa_group_costs {
+    /* The whole of each group that has any cost, in the natural order of their names. The function
+     * is the one that stands for the group. */
+    PA_ARRAY(pa_group_cost) groups;
+    PA_ARRAY(pa_group_cost) costs; /* only where a function ran; by group */
+    pa_groups of_function;         /* indexes of `costs` */
+    pa_arena arena;
+} pa_group_costs;
+
+/* The outermost frames of `stacks` are the groups. Free `costs` even after a failure. */
+bool pa_find_group_costs(pa_group_costs *costs, const pa_profile *profile, const pa_stacks *stacks,
+                         uint32_t metric);
+void pa_group_costs_free(pa_group_costs *costs);
+
+#endif

@@ -1,0 +1,97 @@
+#include "views/device_rows.h"
+
+#include <math.h>
+
+#include "base/buffer.h"
+#include "base/number.h"
+
+static const pa_concern false_idleness = {"idle-by-selection", false};
+
+static double number_or_unknown(const char *text) {
+    uint64_t number;
+    return text && pa_parse_unsigned(pa_slice_of(text), &number) ? (double)number : NAN;
+}
+
+void pa_fill_device_cells(pa_cell *cells, const pa_viewing *viewing, const pa_device *device) {
+    cells[PA_DEVICE_INDEX].number = number_or_unknown(device->track->device);
+    cells[PA_DEVICE_RANK].number = number_or_unknown(device->track->rank);
+    cells[PA_DEVICE_INPUT].text = viewing->profile->origins.items[device->track->origin].path;
+    cells[PA_DEVICE_LABEL].text = device->label;
+}
+
+bool pa_use_device_time(pa_viewing *viewing) {
+    viewing->metric = pa_profile_choose_metric(viewing->profile, PA_DEVICE_METRIC, viewing->err);
+    if (viewing->metric == PA_NONE)
+        return false;
+    viewing->table->info.metric = pa_profile_metric(viewing->profile, viewing->metric);
+    viewing->table->info.fixed_metric = true;
+    return true;
+}
+
+bool pa_warn_of_false_idleness(pa_viewing *viewing) {
+    return !viewing->profile->lacks_device_work ||
+           pa_warn(&viewing->table->warnings, &false_idleness, NULL, 1,
+                   "the selection left out some device work, whose time counts here as idle; "
+                   "selecting by time alone keeps it");
+}
+
+void pa_sort_as_added_by(pa_viewing *viewing, size_t column) {
+    for (size_t i = 0; i < viewing->keys.count; i++)
+        if (viewing->keys.items[i].column == column)
+            viewing->keys.count = i;
+}
+
+bool pa_order_rows_that_add_up(pa_viewing *viewing, size_t cost_column) {
+    pa_table *table = viewing->table;
+    if (!pa_table_order_list(table, &viewing->keys, pa_list_length(viewing)))
+        return false;
+    for (size_t at = table->info.row_count; at < table->rows.count; at++)
+        table->info.omitted_self += pa_table_stored(table, table->order[at], cost_column).number;
+    return true;
+}
+
+const char *pa_join_texts(pa_viewing *viewing, const char *const *texts) {
+    pa_buffer joined = {0};
+    bool ok = true;
+    for (; ok && *texts; texts++)
+        ok = pa_buffer_append(&joined, pa_slice_of(*texts));
+    pa_slice whole = pa_buffer_slice(&joined);
+    const char *kept = ok ? pa_arena_text(&viewing->table->arena, whole.at, whole.length) : NULL;
+    pa_array_free(&joined);
+    return kept;
+}
+
+/* The name up to the bracket that matches its last. */
+static pa_slice without_parameters(pa_slice name) {
+    size_t open = 0;
+    for (size_t at = name.length; pa_slice_ends(name, ")") && at-- > 1;) {
+        open += name.at[at] == ')';
+        if (name.at[at] == '(' && --open == 0)
+            return pa_is_blank(name.at[at - 1]) ? name : (pa_slice){name.at, at};
+    }
+    return name;
+}
+
+const char *pa_kernel_name(pa_viewing *viewing, uint32_t function) {
+    const char *name = pa_viewing_name(viewing, function);
+    if (!pa_is_for_people(viewing) || (viewing->options.flags & PA_VIEW_ALL))
+        return name;
+    pa_slice rest = without_parameters(pa_slice_of(name));
+    pa_slice_skip(&rest, "void ");
+    char *shorter = pa_arena_array(&viewing->table->arena, char, rest.length + 1);
+    size_t length = 0;
+    for (size_t word = 0; shorter && rest.length;) {
+        if (pa_slice_skip(&rest, "(anonymous namespace)::") ||
+            (length > word && pa_slice_skip(&rest, "::"))) {
+            length = word;
+            continue;
+        }
+        shorter[length++] = *rest.at;
+        if (strchr("<>(){},*& :", *rest.at))
+            word = length;
+        rest = pa_slice_after(rest, 1);
+    }
+    if (shorter)
+        shorter[length] = '\0';
+    return shorter;
+}

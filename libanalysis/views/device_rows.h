@@ -1,0 +1,61 @@
+/* What the views of devices share. */
+#ifndef PA_VIEWS_DEVICE_ROWS_H
+#define PA_VIEWS_DEVICE_ROWS_H
+
+#include "graph/devices.h"
+#include "views/call_rows.h"
+
+/* clang-format off */
+#define PA_CELL_COLUMN(key, heading, type) {{key, heading, type, false, NULL}, PA_FROM_CELL}
+
+/* Which device a row is about. */
+#define PA_DEVICE_COLUMNS(index_type, label_heading)                                               \
+    PA_CELL_COLUMN("device", NULL, index_type),                                                    \
+    PA_CELL_COLUMN("rank", NULL, PA_COLUMN_COUNT),                                                 \
+    PA_CELL_COLUMN("input", NULL, PA_COLUMN_TEXT),                                                 \
+    PA_CELL_COLUMN("label", label_heading, PA_COLUMN_TEXT)
+/* clang-format on */
+
+/* Those columns come first in a view. */
+enum {
+    PA_DEVICE_INDEX,
+    PA_DEVICE_RANK,
+    PA_DEVICE_INPUT,
+    PA_DEVICE_LABEL,
+    PA_DEVICE_COLUMN_COUNT
+};
+
+/* Gives the index as a number. */
+void pa_fill_device_cells(pa_cell *cells, const pa_viewing *viewing, const pa_device *device);
+
+/* Makes device time the table's metric, whichever was asked for. */
+bool pa_use_device_time(pa_viewing *viewing);
+
+/* Warns if the selection left out work that would have filled some of the idle time. */
+bool pa_warn_of_false_idleness(pa_viewing *viewing);
+
+/* Numbers sort from the greatest down, which suits neither an index nor a moment. For a view that
+ * adds its rows in the rising order of a column, this makes a sort by that column keep them so. */
+void pa_sort_as_added_by(pa_viewing *viewing, size_t column);
+
+/* Orders a list, and adds the cost of the rows that it cuts to the table's omitted cost. */
+bool pa_order_rows_that_add_up(pa_viewing *viewing, size_t cost_column);
+
+static inline bool pa_is_for_people(const pa_viewing *viewing) {
+    return viewing->options.flags & PA_VIEW_BRIEF;
+}
+
+/* NULL for PA_NONE. */
+static inline const char *pa_viewing_name(const pa_viewing *viewing, uint32_t function) {
+    return function == PA_NONE ? NULL : pa_viewing_function(viewing, function)->name;
+}
+
+/* The texts one after another, up to a NULL, in the table's arena. NULL on failure. */
+const char *pa_join_texts(pa_viewing *viewing, const char *const *texts);
+#define PA_JOIN(viewing, ...) pa_join_texts(viewing, (const char *const[]){__VA_ARGS__, NULL})
+
+/* For people, and unless all is asked for, a C++ kernel's name loses its return type, namespaces
+ * and parameters, which would fill the line before the name began. NULL on failure. */
+const char *pa_kernel_name(pa_viewing *viewing, uint32_t function);
+
+#endif

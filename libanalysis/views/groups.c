@@ -1,0 +1,216 @@
+#include <math.h>
+
+#include "base/number.h"
+#include "graph/group_costs.h"
+#include "views/device_rows.h"
+
+/* A column for each group follows these. */
+enum {
+    SLOWEST,
+    FUNCTION,
+    SPREAD,
+    LEAST,
+    MEDIAN,
+    GREATEST,
+    FASTEST,
+    WAITING,
+    CUMULATIVE,
+    FIXED_COUNT
+};
+
+static const pa_column_spec columns[FIXED_COUNT] = {
+    [SLOWEST] = PA_CELL_COLUMN("slowest", "slowest", PA_COLUMN_TEXT),
+    [FUNCTION] = PA_FUNCTION_COLUMN("function"),
+    [SPREAD] = PA_CELL_COLUMN("spread", "spread", PA_COLUMN_COST),
+    [LEAST] = PA_CELL_COLUMN("least", "least", PA_COLUMN_COST),
+    [MEDIAN] = PA_CELL_COLUMN("median", "median", PA_COLUMN_COST),
+    [GREATEST] = PA_CELL_COLUMN("greatest", "greatest", PA_COLUMN_COST),
+    [FASTEST] = PA_CELL_COLUMN("fastest", NULL, PA_COLUMN_TEXT),
+    [WAITING] = PA_CELL_COLUMN("waiting", NULL, PA_COLUMN_FLAG),
+    [CUMULATIVE] = PA_CELL_COLUMN("cumulative", NULL, PA_COLUMN_COST),
+};
+
+/* The groups are few while their columns leave half of an 80-column line for the names. */
+enum {
+    FEW_GROUPS_WIDTH = 36,
+    FIGURE_WIDTH = 7,
+    GAP_WIDTH = 2
+};
+
+typedef struct lister {
+    pa_viewing *viewing;
+    pa_group_costs costs;
+    size_t count;   /* of groups */
+    pa_cell *cells; /* of the row in hand, with room for every group */
+    double *sorted; /* its costs that are not zero */
+} lister;
+
+static const char *group_name(const lister *l, size_t group) {
+    return pa_viewing_name(l->viewing, l->costs.groups.items[group].function);
+}
+
+static bool groups_are_few(const lister *l) {
+    size_t width = 0;
+    for (size_t group = 0; group < l->count; group++) {
+        size_t heading = strlen(group_name(l, group));
+        width += (heading > FIGURE_WIDTH ? heading : FIGURE_WIDTH) + GAP_WIDTH;
+    }
+    return width <= FEW_GROUPS_WIDTH;
+}
+
+/* People get the groups if they are few, and otherwise the figures that sum them up. */
+static bool choose_columns(lister *l) {
+    pa_viewing *viewing = l->viewing;
+    bool wants_all = !pa_is_for_people(viewing) || (viewing->options.flags & PA_VIEW_ALL);
+    size_t count = FIXED_COUNT + (wants_all || groups_are_few(l) ? l->count : 0);
+    pa_column_spec *chosen = pa_arena_array(&viewing->table->arena, pa_column_spec, count);
+    if (!chosen)
+        return false;
+    memcpy(chosen, columns, sizeof columns);
+    for (size_t i = LEAST; !wants_all && count > FIXED_COUNT && i <= GREATEST; i++)
+        chosen[i].about.heading = NULL;
+    for (size_t i = FIXED_COUNT; i < count; i++) {
+        const char *name = group_name(l, i - FIXED_COUNT);
+        chosen[i] =
+            (pa_column_spec)PA_CELL_COLUMN(PA_JOIN(viewing, "cost:", name), name, PA_COLUMN_COST);
+        if (!chosen[i].about.key)
+            return false;
+    }
+    pa_table_set_columns(viewing->table, chosen, count);
+    return true;
+}
+
+static int rising(const void *a, const void *b) {
+    double left = *(const double *)a;
+    double right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+/* Most functions run in few of many threads, so the zeros are counted rather than sorted. */
+static double median_of(const lister *l, const pa_cell *by_group) {
+    size_t known = 0;
+    size_t negative = 0;
+    for (size_t group = 0; group < l->count; group++) {
+        negative += by_group[group].number < 0;
+        if (by_group[group].number != 0)
+            l->sorted[known++] = by_group[group].number;
+    }
+    qsort(l->sorted, known, sizeof *l->sorted, rising);
+    size_t zeros = l->count - known;
+    const size_t middles[] = {(l->count - 1) / 2, l->count / 2};
+    double sum = 0;
+    for (size_t i = 0; i < PA_COUNT_OF(middles); i++)
+        sum += middles[i] < negative           ? l->sorted[middles[i]]
+               : middles[i] < negative + zeros ? 0
+                                               : l->sorted[middles[i] - zeros];
+    return sum / 2;
+}
+
+/* How much longer one group spent in collectives under a function than another did. */
+static double extra_communication(const lister *l, uint32_t function, size_t more, size_t less) {
+    double extra = 0;
+    PA_EACH (id, l->costs.of_function, function) {
+        const pa_group_cost *cost = &l->costs.costs.items[id];
+        extra += cost->communication * ((cost->group == more) - (cost->group == less));
+    }
+    return extra;
+}
+
+static void compare_groups(lister *l, uint32_t function) {
+    pa_cell *cells = l->cells;
+    const pa_cell *by_group = cells + FIXED_COUNT;
+    size_t fastest = 0;
+    size_t slowest = 0;
+    for (size_t group = 1; group < l->count; group++) {
+        fastest = by_group[group].number < by_group[fastest].number ? group : fastest;
+        slowest = by_group[group].number > by_group[slowest].number ? group : slowest;
+    }
+    double spread = by_group[slowest].number - by_group[fastest].number;
+    bool differ = !pa_nearly_equal(by_group[slowest].number, by_group[fastest].number);
+    bool waiting = differ && extra_communication(l, function, slowest, fastest) > spread / 2;
+    cells[SLOWEST].text = differ ? group_name(l, slowest) : NULL;
+    cells[FASTEST].text = differ ? group_name(l, fastest) : NULL;
+    cells[SPREAD].number = differ ? spread : 0;
+    cells[LEAST] = by_group[fastest];
+    cells[MEDIAN].number = median_of(l, by_group);
+    cells[GREATEST] = by_group[slowest];
+    cells[WAITING].number = waiting;
+    if (waiting && pa_is_for_people(l->viewing))
+        cells[SLOWEST].text = "[waiting]";
+}
+
+static bool add_function(lister *l, uint32_t function) {
+    pa_viewing *viewing = l->viewing;
+    pa_cell *cells = l->cells;
+    cells[FUNCTION].function = pa_viewing_function(viewing, function);
+    for (size_t i = CUMULATIVE; i < FIXED_COUNT + l->count; i++)
+        cells[i].number = 0;
+    PA_EACH (id, l->costs.of_function, function) {
+        const pa_group_cost *cost = &l->costs.costs.items[id];
+        cells[FIXED_COUNT + cost->group].number = cost->cost;
+        cells[CUMULATIVE].number += cost->cost;
+    }
+    if (fabs(cells[CUMULATIVE].number) < pa_least_cost(viewing) ||
+        (pa_wants_brief(viewing) && cells[FUNCTION].function->role == PA_ROLE_PLUMBING)) {
+        viewing->table->info.omitted_rows++;
+        return true;
+    }
+    compare_groups(l, function);
+    return pa_table_add_row(viewing->table, (pa_row){0}, cells, 0);
+}
+
+/* The last to reach a collective is the one that does not wait in it. */
+static bool explain_waiting(const lister *l) {
+    pa_table *table = l->viewing->table;
+    bool shows_waiting = false;
+    for (size_t row = 0; row < table->info.row_count; row++)
+        shows_waiting |= pa_table_number(table, row, WAITING) != 0;
+    if (!shows_waiting)
+        return true;
+    const pa_group_cost *groups = l->costs.groups.items;
+    size_t least = 0;
+    for (size_t group = 1; group < l->count; group++)
+        least = groups[group].communication < groups[least].communication ? group : least;
+    bool all_take_part = groups[least].communication > 0;
+    table->info.note = PA_JOIN(
+        l->viewing,
+        "[waiting]: most of this spread is in collectives, where ranks wait for the last to "
+        "arrive.",
+        all_take_part ? " The likely straggler is the one that spent least time in them: " : NULL,
+        group_name(l, least), ".");
+    return table->info.note != NULL;
+}
+
+static bool list_functions(lister *l) {
+    pa_viewing *viewing = l->viewing;
+    l->count = l->costs.groups.count;
+    l->cells = pa_arena_array(&l->costs.arena, pa_cell, FIXED_COUNT + l->count);
+    l->sorted = pa_arena_array(&l->costs.arena, double, l->count);
+    bool ok = l->cells && l->sorted && choose_columns(l);
+    for (uint32_t function = 0; ok && function < viewing->profile->functions.count; function++)
+        if (pa_group_size(l->costs.of_function, function))
+            ok = add_function(l, function);
+    return ok && pa_table_order_list(viewing->table, &viewing->keys, pa_list_length(viewing)) &&
+           explain_waiting(l);
+}
+
+static bool run_groups(pa_viewing *viewing) {
+    if (viewing->profile->group_of_track.count == 0)
+        return pa_fail(viewing->err, PA_ERR_USAGE,
+                       "the groups view needs a grouping by rank, process or thread");
+    const pa_stacks *stacks = pa_viewing_stacks(viewing, pa_is_for_people(viewing));
+    lister l = {.viewing = viewing};
+    bool ok = stacks && pa_find_group_costs(&l.costs, viewing->profile, stacks, viewing->metric) &&
+              list_functions(&l);
+    pa_group_costs_free(&l.costs);
+    return ok;
+}
+
+const pa_view_kind pa_view_groups = {
+    .about = {"groups", "ranks, processes or threads side by side, with --group-by"},
+    .needs_any = PA_HAS_CALL_PATHS,
+    .columns = columns,
+    .column_count = FIXED_COUNT,
+    .default_sort = "spread,greatest,name",
+    .run = run_groups,
+};

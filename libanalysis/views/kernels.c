@@ -1,0 +1,157 @@
+#include <math.h>
+
+#include "base/digraph.h"
+#include "base/number.h"
+#include "graph/causes.h"
+#include "graph/device_time.h"
+#include "views/device_rows.h"
+
+enum {
+    LAUNCHER,
+    FUNCTION,
+    DEVICE_TIME,
+    MEAN,
+    CALLS,
+    SHARE,
+    KIND,
+    LINKED,
+    LAUNCHER_SHARE,
+    COLUMN_COUNT
+};
+
+static const pa_column_spec columns[COLUMN_COUNT] = {
+    [LAUNCHER] = PA_CELL_COLUMN("launcher", "launcher", PA_COLUMN_TEXT),
+    [FUNCTION] = PA_CELL_COLUMN("function", "kernel", PA_COLUMN_FUNCTION),
+    [DEVICE_TIME] = {{"device_time", "time", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
+    [MEAN] = PA_CELL_COLUMN("mean", "mean", PA_COLUMN_COST),
+    [CALLS] = PA_CELL_COLUMN("calls", "calls", PA_COLUMN_COUNT),
+    [SHARE] = PA_CELL_COLUMN("share", NULL, PA_COLUMN_SHARE),
+    [KIND] = PA_CELL_COLUMN("kind", NULL, PA_COLUMN_TEXT),
+    [LINKED] = PA_CELL_COLUMN("linked", NULL, PA_COLUMN_FLAG),
+    [LAUNCHER_SHARE] = PA_CELL_COLUMN("launcher_share", NULL, PA_COLUMN_SHARE),
+};
+
+static const char *const kinds[PA_WORK_COUNT] = {[PA_WORK_COMPUTATION] = "kernel",
+                                                 [PA_WORK_COMMUNICATION] = "communication",
+                                                 [PA_WORK_COPY] = "copy",
+                                                 [PA_WORK_MEMSET] = "memset"};
+
+typedef struct lister {
+    pa_viewing *viewing;
+    const pa_cause *causes;
+    double *launched; /* by function: nanoseconds of the row in hand, and zero between rows */
+} lister;
+
+/* The linked or the unlinked events of one kernel. */
+typedef struct kernel_sum {
+    const pa_event *any;
+    bool linked;
+    double nanoseconds, calls;
+    uint32_t launcher;
+    double launchers_nanoseconds;
+} kernel_sum;
+
+/* A graph's replay or a hand-written launch has no operator. PA_NONE if filters hid the stack. */
+static uint32_t launcher_of(const lister *l, const pa_event *event) {
+    const pa_stacks *contexts = &l->viewing->profile->spans.contexts;
+    uint32_t node = event->context;
+    if (pa_stacks_frame_at(contexts, node).function == event->function)
+        node = contexts->nodes.items[node].parent;
+    pa_cause cause = l->causes[node];
+    return cause.inner_operator != PA_NONE ? cause.inner_operator
+           : cause.block != PA_NONE        ? cause.block
+                                           : cause.innermost;
+}
+
+static kernel_sum add_up(lister *l, const uint32_t *ids, size_t count, bool linked) {
+    const pa_event *events = l->viewing->profile->spans.events.items;
+    kernel_sum sum = {&events[ids[0]], linked, 0, 0, PA_NONE, 0};
+    for (size_t i = 0; i < count; i++) {
+        const pa_event *event = &events[ids[i]];
+        uint32_t launcher = launcher_of(l, event);
+        sum.calls++;
+        sum.nanoseconds += (double)event->duration;
+        if (launcher == PA_NONE)
+            continue;
+        l->launched[launcher] += (double)event->duration;
+        if (sum.launcher == PA_NONE || l->launched[launcher] > sum.launchers_nanoseconds) {
+            sum.launcher = launcher;
+            sum.launchers_nanoseconds = l->launched[launcher];
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        if (launcher_of(l, &events[ids[i]]) != PA_NONE)
+            l->launched[launcher_of(l, &events[ids[i]])] = 0;
+    return sum;
+}
+
+static bool add_kernel(pa_viewing *viewing, kernel_sum sum) {
+    pa_table *table = viewing->table;
+    double seconds = sum.nanoseconds / 1e9;
+    if (seconds < pa_least_cost(viewing)) {
+        table->info.omitted_rows++;
+        table->info.omitted_self += seconds;
+        return true;
+    }
+    pa_function *kernel = pa_arena_array(&table->arena, pa_function, 1);
+    if (!kernel)
+        return false;
+    *kernel = *pa_viewing_function(viewing, sum.any->function);
+    kernel->name = pa_kernel_name(viewing, sum.any->function);
+    const pa_cell cells[COLUMN_COUNT] = {
+        [LAUNCHER] = {.text = sum.linked ? pa_viewing_name(viewing, sum.launcher) : PA_UNLINKED},
+        [FUNCTION] = {.function = kernel},
+        [DEVICE_TIME] = {seconds},
+        [MEAN] = {seconds / sum.calls},
+        [CALLS] = {sum.calls},
+        [SHARE] = {pa_ratio(seconds, table->info.metric->total, NAN)},
+        [KIND] = {.text = kinds[pa_work_of(viewing->profile, sum.any)]},
+        [LINKED] = {sum.linked},
+        [LAUNCHER_SHARE] = {sum.launcher == PA_NONE
+                                ? NAN
+                                : pa_ratio(sum.launchers_nanoseconds, sum.nanoseconds, NAN)},
+    };
+    return kernel->name && pa_table_add_row(table, (pa_row){0}, cells, 0);
+}
+
+/* A kernel's linked events have the key of twice its function, and its unlinked ones the next. */
+static bool add_kernels(pa_viewing *viewing, pa_arena *scratch) {
+    const pa_profile *profile = viewing->profile;
+    const pa_event *events = profile->spans.events.items;
+    size_t count = profile->spans.events.count;
+    lister l = {viewing, pa_find_causes(profile, &profile->spans.contexts, scratch),
+                pa_arena_array(scratch, double, profile->functions.count)};
+    uint32_t *keys = pa_arena_array(scratch, uint32_t, count);
+    if (scratch->failed)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        keys[i] = events[i].kind == PA_EVENT_LEAK
+                      ? PA_NONE
+                      : 2 * events[i].function + (events[i].host_track == PA_NONE);
+    pa_groups groups;
+    bool ok =
+        pa_group_by(&groups, 2 * profile->functions.count, keys, sizeof *keys, count, scratch);
+    for (uint32_t key = 0; ok && key < 2 * profile->functions.count; key++)
+        if (pa_group_size(groups, key))
+            ok = add_kernel(viewing, add_up(&l, groups.items + groups.first[key],
+                                            pa_group_size(groups, key), key % 2 == 0));
+    return ok;
+}
+
+static bool run_kernels(pa_viewing *viewing) {
+    pa_arena scratch = {0};
+    viewing->table->info.omitted_self = 0;
+    bool ok = pa_use_device_time(viewing) && add_kernels(viewing, &scratch) &&
+              pa_order_rows_that_add_up(viewing, DEVICE_TIME);
+    pa_arena_free(&scratch);
+    return ok;
+}
+
+const pa_view_kind pa_view_kernels = {
+    .about = {"kernels", "a row for each GPU kernel, copy and memset, with what launched it"},
+    .needs_any = PA_HAS_DEVICES,
+    .columns = columns,
+    .column_count = COLUMN_COUNT,
+    .default_sort = "device_time,name",
+    .run = run_kernels,
+};

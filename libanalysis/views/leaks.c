@@ -1,0 +1,140 @@
+#include <math.h>
+
+#include "base/sort.h"
+#include "graph/causes.h"
+#include "views/device_rows.h"
+
+enum {
+    OPERATOR = PA_DEVICE_COLUMN_COUNT,
+    BLOCK,
+    FUNCTION,
+    BYTES,
+    COUNT,
+    FIRST,
+    LAST,
+    COLUMN_COUNT
+};
+
+static const pa_column_spec columns[COLUMN_COUNT] = {
+    PA_DEVICE_COLUMNS(PA_COLUMN_TEXT, "device"),
+    [OPERATOR] = PA_CELL_COLUMN("operator", "operator", PA_COLUMN_TEXT),
+    [BLOCK] = PA_CELL_COLUMN("block", "block", PA_COLUMN_TEXT),
+    [FUNCTION] = PA_CELL_COLUMN("function", "function", PA_COLUMN_FUNCTION),
+    [BYTES] = {{"bytes", "size", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
+    [COUNT] = PA_CELL_COLUMN("count", "count", PA_COLUMN_COUNT),
+    [FIRST] = PA_CELL_COLUMN("first", NULL, PA_COLUMN_MOMENT),
+    [LAST] = PA_CELL_COLUMN("last", NULL, PA_COLUMN_MOMENT),
+};
+
+typedef struct lister {
+    pa_viewing *viewing;
+    const pa_event *events;
+    const pa_cause *causes;
+} lister;
+
+static int compare_ids(uint32_t a, uint32_t b) {
+    return (a > b) - (a < b);
+}
+
+static int by_cause(const void *context, uint32_t a, uint32_t b) {
+    const lister *l = context;
+    const pa_cause *left = &l->causes[l->events[a].context];
+    const pa_cause *right = &l->causes[l->events[b].context];
+    if (left->own_code != right->own_code)
+        return compare_ids(left->own_code, right->own_code);
+    return left->block != right->block ? compare_ids(left->block, right->block)
+                                       : compare_ids(left->outer_operator, right->outer_operator);
+}
+
+/* `ids` are the allocations of one cause, in the order of time. */
+static bool add_leak(const lister *l, const pa_device *device, const uint32_t *ids, size_t count) {
+    pa_viewing *viewing = l->viewing;
+    double bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += l->events[ids[i]].bytes;
+    if (bytes < pa_least_cost(viewing)) {
+        viewing->table->info.omitted_rows++;
+        viewing->table->info.omitted_self += bytes;
+        return true;
+    }
+    pa_cause cause = l->causes[l->events[*ids].context];
+    pa_cell cells[COLUMN_COUNT] = {
+        [OPERATOR] = {.text = pa_viewing_name(viewing, cause.outer_operator)},
+        [BLOCK] = {.text = pa_viewing_name(viewing, cause.block)},
+        [FUNCTION] = {.function = pa_viewing_function(viewing, cause.own_code)},
+        [BYTES] = {bytes},
+        [COUNT] = {(double)count},
+        [FIRST] = {pa_seconds(l->events[ids[0]].start - viewing->profile->start)},
+        [LAST] = {pa_seconds(l->events[ids[count - 1]].start - viewing->profile->start)},
+    };
+    pa_fill_device_cells(cells, viewing, device);
+    cells[PA_DEVICE_INDEX].text = device->track->device;
+    if (!cells[OPERATOR].text && pa_is_for_people(viewing))
+        cells[OPERATOR].text = "[none]";
+    return pa_table_add_row(viewing->table, (pa_row){0}, cells, 0);
+}
+
+static bool add_device(const lister *l, const pa_device *device, pa_arena *scratch) {
+    size_t count = device->event_count;
+    uint32_t *ids = pa_arena_array(scratch, uint32_t, count);
+    if (!ids)
+        return false;
+    memcpy(ids, device->events, count * sizeof *ids);
+    bool ok = pa_sort_ids(ids, count, by_cause, l);
+    for (size_t first = 0, end = 0; ok && first < count; first = end) {
+        while (end < count && by_cause(l, ids[first], ids[end]) == 0)
+            end++;
+        ok = add_leak(l, device, ids + first, end - first);
+    }
+    return ok;
+}
+
+static bool use_leaked_bytes(pa_viewing *viewing) {
+    pa_metric *metric = pa_arena_array(&viewing->table->arena, pa_metric, 1);
+    if (!metric)
+        return false;
+    *metric = (pa_metric){.name = "leaked",
+                          .unit = "bytes",
+                          .total = viewing->profile->leaked_bytes,
+                          .selected = pa_spans_leaked_bytes(&viewing->profile->spans)};
+    viewing->table->info.metric = metric;
+    viewing->table->info.fixed_metric = true;
+    return true;
+}
+
+static const char *choose_note(const pa_profile *profile, const pa_devices *devices) {
+    if (devices->count)
+        return "These were allocated during the trace and still alive at its end, as the last "
+               "gradients and an optimizer's state are too. A leak's count grows with the steps.";
+    return profile->leaked_bytes == 0
+               ? "Nothing leaked: everything allocated during the trace was freed."
+               : "Nothing leaked in the selected part.";
+}
+
+static bool run_leaks(pa_viewing *viewing) {
+    const pa_profile *profile = viewing->profile;
+    pa_table *table = viewing->table;
+    pa_devices devices;
+    if (!use_leaked_bytes(viewing) || !pa_find_leaking_devices(&devices, profile, &table->arena))
+        return false;
+    table->info.note = choose_note(profile, &devices);
+    table->info.omitted_self = 0;
+    pa_arena scratch = {0};
+    lister l = {viewing, profile->spans.events.items,
+                pa_find_causes(profile, &profile->spans.contexts, &scratch)};
+    bool ok = l.causes != NULL;
+    for (size_t i = 0; ok && i < devices.count; i++)
+        ok = add_device(&l, &devices.items[i], &scratch);
+    pa_arena_free(&scratch);
+    pa_sort_as_added_by(viewing, PA_DEVICE_RANK);
+    return ok && pa_order_rows_that_add_up(viewing, BYTES);
+}
+
+const pa_view_kind pa_view_leaks = {
+    .about = {"leaks", "the memory that was never freed, by what allocated it"},
+    .needs_any = PA_HAS_ALLOCATIONS,
+    .columns = columns,
+    .column_count = COLUMN_COUNT,
+    .default_sort = "bytes,count",
+    .run = run_leaks,
+};
