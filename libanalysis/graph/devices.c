@@ -55,7 +55,18 @@ static bool group_events(pa_groups *groups, const pa_profile *profile, bool leak
 /* What the labels must say for no two to be alike. */
 typedef struct label_parts {
     bool input, rank, index;
+    size_t folder_length; /* of what every input's path starts with */
 } label_parts;
+
+static size_t common_folder_length(const pa_profile *profile) {
+    const char *first = profile->origins.items[0].path;
+    size_t length = strlen(first);
+    for (size_t i = 0; i < profile->origins.count; i++)
+        while (length && (first[length - 1] != '/' ||
+                          strncmp(first, profile->origins.items[i].path, length) != 0))
+            length--;
+    return length;
+}
 
 static label_parts choose_label_parts(const pa_devices *devices, const pa_profile *profile) {
     label_parts parts = {0};
@@ -70,6 +81,7 @@ static label_parts choose_label_parts(const pa_devices *devices, const pa_profil
             *(pa_share_a_host(previous, track) ? &parts.index : &parts.input) = true;
     }
     parts.index |= !parts.rank;
+    parts.folder_length = parts.input ? common_folder_length(profile) : 0;
     return parts;
 }
 
@@ -79,7 +91,8 @@ static const char *make_label(const pa_profile *profile, const pa_track *track, 
     pa_buffer label = {0};
     bool ok =
         (!parts.input ||
-         pa_buffer_printf(&label, " %s", profile->origins.items[track->origin].path)) &&
+         pa_buffer_printf(&label, " %s",
+                          profile->origins.items[track->origin].path + parts.folder_length)) &&
         (!parts.rank || !track->rank || pa_buffer_printf(&label, " rank %s", track->rank)) &&
         (!parts.index || pa_buffer_printf(&label, pa_is_digit(*index) ? " GPU %s" : " %s", index));
     const char *made =

@@ -151,8 +151,9 @@ static uint32_t explaining_path(const pa_gap_explainer *e, int64_t gap_length) {
 }
 
 pa_gap_cause pa_explain_gap(pa_gap_explainer *explainer, pa_gap gap) {
+    const pa_cause nothing = explainer->causes[PA_STACK_BASE];
     if (gap.after->host_track == PA_NONE)
-        return (pa_gap_cause){PA_GAP_UNLINKED, PA_NONE, PA_NONE, NAN};
+        return (pa_gap_cause){PA_GAP_UNLINKED, nothing, NAN};
     int64_t length = pa_gap_length(gap);
     int64_t launched = end_of_launch(explainer, gap.after);
     pa_window window = {pa_event_end(gap.before), gap.after->start};
@@ -160,7 +161,7 @@ pa_gap_cause pa_explain_gap(pa_gap_explainer *explainer, pa_gap gap) {
         window.end = launched > window.start ? launched : window.start;
     int64_t queued = gap.after->start - window.end;
     if (queued > length / 2)
-        return (pa_gap_cause){PA_GAP_QUEUED, PA_NONE, PA_NONE, (double)queued / (double)length};
+        return (pa_gap_cause){PA_GAP_QUEUED, nothing, (double)queued / (double)length};
 
     count_window(explainer, gap.after->host_track, window);
     uint32_t path = explaining_path(explainer, length);
@@ -168,7 +169,6 @@ pa_gap_cause pa_explain_gap(pa_gap_explainer *explainer, pa_gap gap) {
     forget_window(explainer);
     bool is_traced = path != PA_STACK_BASE;
     int64_t time = is_traced ? found.time : found.time - found.time_of_children;
-    return (pa_gap_cause){is_traced ? PA_GAP_HOST : PA_GAP_UNTRACED,
-                          explainer->causes[path].innermost, explainer->causes[path].block,
+    return (pa_gap_cause){is_traced ? PA_GAP_HOST : PA_GAP_UNTRACED, explainer->causes[path],
                           (double)time / (double)length};
 }

@@ -14,8 +14,8 @@ typedef enum pa_gap_state {
 
 typedef struct pa_gap_cause {
     pa_gap_state state;
-    uint32_t function, block; /* PA_NONE unless the state is PA_GAP_HOST */
-    double share;             /* of the gap that this explains; NaN for PA_GAP_UNLINKED */
+    pa_cause host; /* the span and what is around it; all PA_NONE in the other states */
+    double share;  /* of the gap that this explains; NaN for PA_GAP_UNLINKED */
 } pa_gap_cause;
 
 /* The profile's spans, indexed for asking about gaps. */

@@ -25,4 +25,8 @@ bool pa_find_group_costs(pa_group_costs *costs, const pa_profile *profile, const
                          uint32_t metric);
 void pa_group_costs_free(pa_group_costs *costs);
 
+/* For costs that are the time of spans. Stacks show only the collectives under a function; this
+ * counts those that ran meanwhile on the group's other threads and on its devices too. */
+bool pa_time_group_communication(pa_group_costs *costs, const pa_profile *profile);
+
 #endif

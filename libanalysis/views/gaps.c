@@ -9,10 +9,12 @@ enum {
     HOST_SHARE,
     STATE,
     HOST,
+    OPERATOR,
+    CODE,
     BLOCK,
     BEFORE,
     AFTER,
-    STORY, /* only for people, to whom it says what the five before it do */
+    STORY, /* only for people, to whom it says what the texts before it do */
     COLUMN_COUNT
 };
 
@@ -23,6 +25,8 @@ static const pa_column_spec columns[COLUMN_COUNT] = {
     [HOST_SHARE] = PA_CELL_COLUMN("host_share", "% of it", PA_COLUMN_SHARE),
     [STATE] = PA_CELL_COLUMN("state", NULL, PA_COLUMN_TEXT),
     [HOST] = PA_CELL_COLUMN("host", NULL, PA_COLUMN_TEXT),
+    [OPERATOR] = PA_CELL_COLUMN("operator", NULL, PA_COLUMN_TEXT),
+    [CODE] = PA_CELL_COLUMN("code", NULL, PA_COLUMN_TEXT),
     [BLOCK] = PA_CELL_COLUMN("block", NULL, PA_COLUMN_TEXT),
     [BEFORE] = PA_CELL_COLUMN("before", NULL, PA_COLUMN_TEXT),
     [AFTER] = PA_CELL_COLUMN("after", NULL, PA_COLUMN_TEXT),
@@ -91,15 +95,18 @@ static bool choose_gaps(lister *l, const pa_device *device) {
     return true;
 }
 
+/* As "rank 1: cudaMalloc, in aten::empty, in forward". */
 static const char *tell_story(lister *l, pa_gap gap, pa_gap_cause cause) {
     pa_viewing *viewing = l->viewing;
-    bool names_device = l->devices.count > 1;
-    bool names_block = cause.block != PA_NONE && cause.block != cause.function;
-    return PA_JOIN(viewing, names_device ? gap.device->label : "", names_device ? ": " : "",
-                   cause.state == PA_GAP_HOST ? pa_viewing_name(viewing, cause.function)
-                                              : states[cause.state].story,
-                   names_block ? ", in " : "",
-                   names_block ? pa_viewing_name(viewing, cause.block) : "");
+    pa_cause host = cause.host;
+    const char *story = cause.state == PA_GAP_HOST ? pa_viewing_name(viewing, host.innermost)
+                                                   : states[cause.state].story;
+    const uint32_t around[] = {host.inner_operator == PA_NONE ? host.own_code : host.inner_operator,
+                               host.block};
+    for (size_t i = host.block == host.innermost; story && i < PA_COUNT_OF(around); i++)
+        if (around[i] != PA_NONE && around[i] != host.innermost)
+            story = PA_JOIN(viewing, story, ", in ", pa_viewing_name(viewing, around[i]));
+    return story && l->devices.count > 1 ? PA_JOIN(viewing, gap.device->label, ": ", story) : story;
 }
 
 /* Kernels' names are too long to stand beside the gap, so people get them on rows beneath it. */
@@ -122,8 +129,10 @@ static bool add_gap(lister *l, pa_gap gap) {
         [DURATION] = {pa_seconds(pa_gap_length(gap))},
         [HOST_SHARE] = {cause.share},
         [STATE] = {.text = states[cause.state].key},
-        [HOST] = {.text = pa_viewing_name(viewing, cause.function)},
-        [BLOCK] = {.text = pa_viewing_name(viewing, cause.block)},
+        [HOST] = {.text = pa_viewing_name(viewing, cause.host.innermost)},
+        [OPERATOR] = {.text = pa_viewing_name(viewing, cause.host.inner_operator)},
+        [CODE] = {.text = pa_viewing_name(viewing, cause.host.own_code)},
+        [BLOCK] = {.text = pa_viewing_name(viewing, cause.host.block)},
         [BEFORE] = {.text = pa_viewing_name(viewing, gap.before->function)},
         [AFTER] = {.text = pa_viewing_name(viewing, gap.after->function)},
     };
@@ -144,10 +153,12 @@ static bool list_gaps(lister *l) {
     for (size_t i = 0; i < l->devices.count; i++)
         if (!choose_gaps(l, &l->devices.items[i]))
             return false;
-    if (l->gaps.count)
+    if (l->gaps.count) {
         qsort(l->gaps.items, l->gaps.count, sizeof *l->gaps.items, by_time);
-    else if (l->devices.count && table->info.omitted_rows == 0)
+        table->info.note = "The host is the thread that launched the event after the gap.";
+    } else if (l->devices.count && table->info.omitted_rows == 0) {
         table->info.note = "No device was idle between its first event and its last.";
+    }
     for (size_t i = 0; i < l->gaps.count; i++)
         if (!add_gap(l, l->gaps.items[i]))
             return false;

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "graph/group_costs.h"
+#include "model/derive.h"
 #include "views/device_rows.h"
 
 /* A column for each group follows these. */
@@ -174,7 +175,7 @@ static bool explain_waiting(const lister *l) {
     bool all_take_part = groups[least].communication > 0;
     table->info.note = PA_JOIN(
         l->viewing,
-        "[waiting]: most of this spread is in collectives, where ranks wait for the last to "
+        "[waiting]: most of this spread is during collectives, where ranks wait for the last to "
         "arrive.",
         all_take_part ? " The likely straggler is the one that spent least time in them: " : NULL,
         group_name(l, least), ".");
@@ -184,6 +185,8 @@ static bool explain_waiting(const lister *l) {
 static bool list_functions(lister *l) {
     pa_viewing *viewing = l->viewing;
     l->count = l->costs.groups.count;
+    if (l->count == 1)
+        viewing->table->info.note = "There is only one group, and so nothing to compare it with.";
     l->cells = pa_arena_array(&l->costs.arena, pa_cell, FIXED_COUNT + l->count);
     l->sorted = pa_arena_array(&l->costs.arena, double, l->count);
     bool ok = l->cells && l->sorted && choose_columns(l);
@@ -195,12 +198,16 @@ static bool list_functions(lister *l) {
 }
 
 static bool run_groups(pa_viewing *viewing) {
-    if (viewing->profile->group_of_track.count == 0)
+    const pa_profile *profile = viewing->profile;
+    if (profile->group_of_track.count == 0)
         return pa_fail(viewing->err, PA_ERR_USAGE,
                        "the groups view needs a grouping by rank, process or thread");
     const pa_stacks *stacks = pa_viewing_stacks(viewing, pa_is_for_people(viewing));
     lister l = {.viewing = viewing};
-    bool ok = stacks && pa_find_group_costs(&l.costs, viewing->profile, stacks, viewing->metric) &&
+    bool has_timeline = (profile->evidence & PA_HAS_SPANS) &&
+                        viewing->metric == pa_profile_span_stacking(profile).time_metric;
+    bool ok = stacks && pa_find_group_costs(&l.costs, profile, stacks, viewing->metric) &&
+              (!has_timeline || pa_time_group_communication(&l.costs, profile)) &&
               list_functions(&l);
     pa_group_costs_free(&l.costs);
     return ok;

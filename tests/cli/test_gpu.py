@@ -93,7 +93,7 @@ def test_devices_of_different_inputs_are_different(profgraph, write):
     trace = Trace()
     trace.kernel("a", 0, 10, device=10)
     trace.kernel("a", 0, 30, device=2)
-    names = [write(name, trace.text()) for name in ("a.json", "b.json")]
+    names = [write(name, trace.text()) for name in ("runs/a.json", "runs/b.json")]
 
     def labels(*options):
         return [row["label"] for row in profgraph.json(*names, "--view", "gpu", *options)["rows"]]
@@ -281,7 +281,26 @@ def test_gaps_as_text(profgraph, write):
         "0.000100 s  1.00 ms     63.0  decode, in load",
         "                              ├─ before: first",
         "                              └─ after:  next",
+        "The host is the thread that launched the event after the gap.",
     ]
+
+
+def test_a_gap_names_the_operator_or_the_users_code_around_its_span(profgraph, write):
+    def allocating(trace):
+        trace.block("forward", 20, 1500)
+        trace.python("model.py(3): embed", 30, 1400)
+        trace.operator("aten::empty", 100, 1000)
+        trace.launch(110, 800, "cudaMalloc")
+
+    def sleeping(trace):
+        trace.python("data.py(9): read", 100, 1000)
+        trace.python("<built-in function sleep>", 110, 900)
+
+    name = write("t.json", stall(allocating))
+    rows = profgraph.json(name, "--view", "gaps")["rows"]
+    assert pick(rows, "host", "operator", "code") == [("cudaMalloc", "aten::empty", "embed")]
+    assert "  cudaMalloc, in aten::empty, in forward\n" in profgraph.text(name, "--view", "gaps")
+    assert "sleep>, in read\n" in profgraph.text(write("t.json", stall(sleeping)), "--view", "gaps")
 
 
 def test_each_device_shows_its_longest_gaps(profgraph, write):

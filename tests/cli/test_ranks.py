@@ -68,6 +68,24 @@ def test_ranks_in_device_time(profgraph, job):
     ]
 
 
+@pytest.mark.parametrize("backend", ["gloo", "nccl"])
+def test_waiting_for_a_collective_that_runs_elsewhere(profgraph, write, backend):
+    for rank, ready in enumerate((100, 400)):
+        trace = Trace(rank)
+        trace.block("load", 0, ready)
+        trace.block("backward", ready, 500)
+        if backend == "gloo":
+            trace.block("gloo:all_reduce", ready + 10, 495, thread=2)
+        else:
+            trace.block("nccl:all_reduce", ready + 1, ready + 8 + rank)
+            trace.kernel(ALL_REDUCE, ready + 10, 495, trace.launch(ready + 2))
+            trace.launch(ready + 20, 478 - ready, "cudaStreamSynchronize")
+        write(f"job/{rank}.json", trace.text())
+    rows = by_name(profgraph.json("job", "--group-by", "rank"))
+    assert (rows["backward"]["waiting"], rows["load"]["waiting"]) == (True, False)
+    assert "them: rank 1." in " ".join(profgraph.text("job", "--group-by", "rank").split())
+
+
 def test_waiting_shows_as_exposed_communication(profgraph, job):
     rows = profgraph.json(job([0, 300]), "--view", "gpu")["rows"]
     assert pick(rows, "label", "rank", "device", "communication", "exposed_communication") == [
@@ -124,4 +142,5 @@ def test_processes_of_a_sampled_profile(profgraph, write):
 
 
 def test_groups_need_a_grouping(profgraph, job):
+    assert "only one group" in profgraph.text(job([0]), "--group-by", "rank")
     assert "rank, process or thread" in profgraph.error(job([0]), "--view", "groups")
