@@ -173,12 +173,11 @@ static bool explain_waiting(const lister *l) {
     for (size_t group = 1; group < l->count; group++)
         least = groups[group].communication < groups[least].communication ? group : least;
     bool all_take_part = groups[least].communication > 0;
-    table->info.note = PA_JOIN(
-        l->viewing,
-        "[waiting]: most of this spread is during collectives, where ranks wait for the last to "
-        "arrive.",
-        all_take_part ? " The likely straggler is the one that spent least time in them: " : NULL,
-        group_name(l, least), ".");
+    const char *legend = "[waiting]: most of this spread is during collectives, where ranks wait "
+                         "for the last to arrive.";
+    const char *lead = " The likely straggler is the one that spent least time in them: ";
+    table->info.note =
+        all_take_part ? PA_JOIN(l->viewing, legend, lead, group_name(l, least), ".") : legend;
     return table->info.note != NULL;
 }
 
