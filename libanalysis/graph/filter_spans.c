@@ -38,6 +38,8 @@ bool pa_clip_track(const pa_span *pieces, size_t count, const pa_windows *window
     bool ok = true;
     for (size_t i = 0; ok && i < windows->count; i++) {
         pa_window window = windows->items[i];
+        if (window.start == window.end)
+            continue;
         for (; ok && next < count && pieces[next].start < window.start; next++)
             ok = step_to(&path, pieces[next]);
         /* A span of no length can lie at the very end of its parent, which must then come too. */

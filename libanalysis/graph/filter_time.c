@@ -12,6 +12,8 @@ static bool clip_series(pa_series *series, const pa_windows *windows) {
     bool ok = true;
     for (size_t i = 0; ok && i < windows->count; i++) {
         pa_window window = windows->items[i];
+        if (window.start == window.end)
+            continue;
         while (next < all.count && all.items[next].time < window.start)
             next++;
         if (next == all.count)
