@@ -1,0 +1,108 @@
+#include <math.h>
+
+#include "base/buffer.h"
+#include "views/view.h"
+
+static const pa_column_spec columns[] = {
+    {{"name", "series", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"track", "track", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"unit", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"capacity", "capacity", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
+    {{"count", "values", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    {{"min", "min", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
+    {{"max", "max", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
+    {{"mean", "mean", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
+};
+
+typedef struct statistics {
+    double count, min, max, mean;
+} statistics;
+
+/* A value weighs as long as it holds, so gaps and the last value weigh nothing. */
+static statistics summarize(const pa_points *points) {
+    statistics found = {0, NAN, NAN, NAN};
+    double sum = 0;
+    double area = 0;
+    double covered = 0;
+    for (size_t i = 0; i < points->count; i++) {
+        pa_point point = points->items[i];
+        if (isnan(point.value))
+            continue;
+        double held = i + 1 < points->count ? (double)(points->items[i + 1].time - point.time) : 0;
+        found.count++;
+        found.min = fmin(found.min, point.value);
+        found.max = fmax(found.max, point.value);
+        sum += point.value;
+        area += point.value * held;
+        covered += held;
+    }
+    /* Rounding must not give a constant series a mean outside its range. */
+    if (found.count > 0)
+        found.mean =
+            fmin(fmax(covered > 0 ? area / covered : sum / found.count, found.min), found.max);
+    return found;
+}
+
+/* Appends "name (id)", or with only an id "kind id". */
+static bool add_part(pa_buffer *label, const char *kind, const char *name, const char *id) {
+    const char *separator = label->count ? ", " : "";
+    if (name && id)
+        return pa_buffer_printf(label, "%s%s (%s)", separator, name, id);
+    if (name)
+        return pa_buffer_printf(label, "%s%s", separator, name);
+    return !id || pa_buffer_printf(label, "%s%s %s", separator, kind, id);
+}
+
+static bool label_track(pa_viewing *viewing, uint32_t id, const char **text) {
+    const pa_profile *profile = viewing->profile;
+    *text = NULL;
+    if (id == PA_NONE)
+        return true;
+    pa_track track = profile->tracks.items[id];
+    bool needs_path = profile->origins.count > 1 && !track.rank;
+    pa_buffer label = {0};
+    bool ok =
+        add_part(&label, "", needs_path ? profile->origins.items[track.origin].path : NULL, NULL) &&
+        add_part(&label, "rank", NULL, track.rank) &&
+        add_part(&label, "process", track.process_name, track.process_id) &&
+        add_part(&label, "thread", track.thread_name, track.thread_id) &&
+        add_part(&label, "device", NULL, track.device);
+    if (ok && label.count) {
+        *text = pa_arena_text(&viewing->table->arena, label.items, label.count);
+        ok = *text != NULL;
+    }
+    pa_array_free(&label);
+    return ok;
+}
+
+static bool add_series(pa_viewing *viewing, const pa_series *series) {
+    const char *track;
+    if (!label_track(viewing, series->track, &track))
+        return false;
+    statistics found = summarize(&series->points);
+    const pa_cell cells[] = {{.text = series->name},  {.text = track},
+                             {.text = series->unit},  {.number = series->capacity},
+                             {.number = found.count}, {.number = found.min},
+                             {.number = found.max},   {.number = found.mean}};
+    return pa_table_add_row(viewing->table, (pa_row){0}, cells, 0);
+}
+
+/* Unless asked to sort, it keeps the recorded order, in which cpu2 comes before cpu10. */
+static bool run_series(pa_viewing *viewing) {
+    for (size_t id = 0; id < viewing->profile->series.count; id++)
+        if (!add_series(viewing, &viewing->profile->series.items[id]))
+            return false;
+    uint64_t top = viewing->options.top;
+    return pa_table_order_list(viewing->table,
+                               viewing->options.sort ? &viewing->keys : &(pa_sort_keys){0},
+                               top && top < SIZE_MAX ? (size_t)top : SIZE_MAX);
+}
+
+const pa_view_kind pa_view_series = {
+    .about = {"series", "a row for each value that was recorded over time"},
+    .needs_any = PA_HAS_SERIES,
+    .columns = columns,
+    .column_count = PA_COUNT_OF(columns),
+    .default_sort = "name,track",
+    .run = run_series,
+};
