@@ -43,17 +43,27 @@ static bool find_order(const pa_span_list *spans, size_t track_count, uint32_t *
     return ok;
 }
 
-/* In place, because the spans are most of a large trace's memory. */
-static void permute(pa_span_list *spans, uint32_t *order) {
-    for (uint32_t first = 0; first < spans->count; first++) {
-        if (order[first] == first)
-            continue;
-        pa_span displaced = spans->items[first];
-        for (uint32_t at = first, from; order[at] != at; at = from) {
-            from = order[at];
-            spans->items[at] = from == first ? displaced : spans->items[from];
-            order[at] = at;
-        }
+/* The spans are most of a large trace's memory, so there is no room for a copy, and following the
+ * order's cycles would miss the cache at every step. But `instance` and `depth` are of no more use,
+ * so each of the other three words moves, in order, into the word that was last freed. */
+static void permute(pa_span_list *spans, const uint32_t *order) {
+    typedef struct words {
+        int64_t start, duration;
+        uint32_t function, track;
+    } words;
+    enum {
+        WORD = sizeof(int64_t)
+    };
+    _Static_assert(offsetof(pa_span, instance) == sizeof(words) && sizeof(pa_span) == 4 * WORD,
+                   "instance and depth are the last of four words");
+    pa_span *items = spans->items;
+    for (size_t freed = sizeof(words); freed > 0; freed -= WORD)
+        for (size_t i = 0; i < spans->count; i++)
+            memcpy((char *)&items[i] + freed, (char *)&items[order[i]] + freed - WORD, WORD);
+    for (size_t i = 0; i < spans->count; i++) {
+        words moved;
+        memcpy(&moved, (char *)&items[i] + WORD, sizeof moved);
+        items[i] = (pa_span){moved.start, moved.duration, moved.function, moved.track, order[i], 0};
     }
 }
 

@@ -10,7 +10,7 @@ typedef struct pa_nesting_outcome {
     pa_span first_overlap;
 } pa_nesting_outcome;
 
-/* Sorts the spans, which are one piece each, and sets their depths. Of two with the same interval,
+/* Sorts the spans, as pa_spans_add left them, and sets their depths. Of two with the same interval,
  * the one with the lower `depth` on entry is the parent.
  *
  * A span that outlasts its parent is cut where the parent ends, and goes on one level up. The

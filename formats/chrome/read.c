@@ -91,6 +91,11 @@ static bool read_viztracer_metadata(parser *p) {
     return true;
 }
 
+static void read_clang_epoch(parser *p) {
+    p->trace.reading->producer = "clang";
+    p->trace.has_epoch = pa_json_microseconds(&p->json, &p->trace.epoch);
+}
+
 static bool read_member(parser *p, pa_slice key) {
     pa_chrome_trace *trace = &p->trace;
     if (pa_slice_is(key, "traceEvents"))
@@ -106,7 +111,7 @@ static bool read_member(parser *p, pa_slice key) {
     else if (pa_slice_is(key, "baseTimeNanoseconds"))
         trace->has_epoch = pa_json_integer(&p->json, &trace->epoch);
     else if (pa_slice_is(key, "beginningOfTime"))
-        trace->has_epoch = pa_json_microseconds(&p->json, &trace->epoch);
+        read_clang_epoch(p);
     else
         pa_json_skip(&p->json);
     return true;

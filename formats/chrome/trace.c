@@ -77,19 +77,26 @@ static bool add_work(pa_chrome_trace *trace, const pa_chrome_event *event) {
             pa_chrome_add_launch(&trace->launches, profile, event, track));
 }
 
+/* CUPTI gives zeros for work that it failed to time, which would put the start decades early. */
+static bool is_untimed_device_work(const pa_chrome_event *event) {
+    return event->categories & PA_CHROME_DEVICE &&
+           (!event->has_duration || (event->time == 0 && event->duration == 0));
+}
+
 static bool add_whole(pa_chrome_trace *trace, pa_chrome_event *event) {
     if (is_no_work(event))
         return true;
+    if (is_untimed_device_work(event))
+        return leave_out(trace, event, &missing_duration, "it was not timed");
     if (!event->has_duration && event->has_cpu_duration) {
         event->duration = event->cpu_duration;
         if (!pa_reading_warn(trace->reading, &missing_duration, 1,
                              "byte %" PRIu64 ": an event has no 'dur', so its CPU time stands in",
                              event->offset))
             return false;
-    } else if (!event->has_duration || event->duration == STILL_RUNNING) {
-        return event->categories & PA_CHROME_DEVICE
-                   ? leave_out(trace, event, &missing_duration, "it has no duration")
-                   : add_mark(trace, event);
+    } else if (!event->has_duration ||
+               (event->duration == STILL_RUNNING && !(event->categories & PA_CHROME_DEVICE))) {
+        return add_mark(trace, event);
     }
     if (event->duration < 0 || event->duration > YEAR)
         return leave_out(trace, event, &impossible_duration,
