@@ -93,7 +93,7 @@ static bool use_leaked_bytes(pa_viewing *viewing) {
     pa_metric *metric = pa_arena_array(&viewing->table->arena, pa_metric, 1);
     if (!metric)
         return false;
-    *metric = (pa_metric){.name = "leaked",
+    *metric = (pa_metric){.name = "leaks",
                           .unit = "bytes",
                           .total = viewing->profile->leaked_bytes,
                           .selected = pa_spans_leaked_bytes(&viewing->profile->spans)};

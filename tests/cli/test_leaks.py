@@ -30,7 +30,7 @@ def leaky(write):
 
 def test_leaks_are_charged_to_the_users_code(profgraph, leaky):
     report = profgraph.json(leaky, "--view", "leaks")
-    assert (report["metric"], report["unit"], report["total"]) == ("leaked", "bytes", 3037)
+    assert (report["metric"], report["unit"], report["total"]) == ("leaks", "bytes", 3037)
     keys = "device", "operator", "block", "name", "file", "line", "bytes", "count"
     assert pick(report["rows"], *keys) == [
         ("1", "aten::linear", "step", "forward", "model.py", 12, 3000, 3),

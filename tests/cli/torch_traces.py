@@ -59,7 +59,8 @@ class Trace:
                             "pid": PROCESS, "tid": MAIN_THREAD, "ts": time, "args": args})
 
     def text(self):
-        head = {"schemaVersion": 1, "baseTimeNanoseconds": 1_700_000_000_000_000_000}
+        head = {"schemaVersion": 1, "deviceProperties": [],
+                "baseTimeNanoseconds": 1_700_000_000_000_000_000}
         if self.rank is not None:
             head["distributedInfo"] = {"backend": "nccl", "rank": self.rank}
         return json.dumps({**head, "traceEvents": self.events})
