@@ -51,6 +51,15 @@ static void recount(pa_profile *profile) {
         profile->metrics.items[metric].about.selected = pa_profile_sum(profile, metric);
 }
 
+/* After any filter but that of time, which leaves no holes. */
+static void recount_thinned(pa_profile *profile) {
+    const pa_metric *device =
+        pa_profile_metric(profile, pa_profile_span_stacking(profile).device_metric);
+    double before = device ? device->selected : 0;
+    recount(profile);
+    profile->lacks_device_work |= device && !pa_nearly_equal(device->selected, before);
+}
+
 static bool filter_threads(selector *s) {
     if (!last_rule(s->selection, PA_FILTER_THREAD))
         return true;
@@ -60,7 +69,7 @@ static bool filter_threads(selector *s) {
     if (!wanted || !pa_filter_tracks(&s->profile->stacks, wanted))
         return false;
     pa_filter_span_tracks(&s->profile->spans, wanted);
-    recount(s->profile);
+    recount_thinned(s->profile);
     return true;
 }
 
@@ -93,7 +102,7 @@ static bool filter_within(selector *s) {
     const bool *matched = find_matches(s, PA_FILTER_WITHIN, s->profile->functions.count);
     if (!matched || !pa_keep_within(s->profile, matched))
         return false;
-    recount(s->profile);
+    recount_thinned(s->profile);
     return true;
 }
 
@@ -161,7 +170,7 @@ static bool filter_functions(selector *s, pa_filter filter, const char *name) {
     }
     if (!filter_evidence(profile, filter, matched))
         return false;
-    recount(profile);
+    recount_thinned(profile);
     return true;
 }
 

@@ -158,6 +158,8 @@ static bool align_clocks(pa_profile *into, const pa_profile *from, int64_t *shif
 
 static bool add_evidence(pa_profile *into, const pa_profile *from, pa_id_maps *maps) {
     into->calls += from->calls;
+    into->leaked_bytes += from->leaked_bytes;
+    into->lacks_device_work |= from->lacks_device_work;
     if (into->evidence & PA_HAS_TOTALS &&
         (!pa_profile_fit_totals(into) ||
          !pa_totals_add_all(&into->totals, &from->totals, maps->functions, maps->metrics)))

@@ -82,7 +82,7 @@ static bool name_empty_stacks(pa_profile *profile) {
 static bool attach_events(pa_profile *profile) {
     if (profile->spans.events.count == 0)
         return true;
-    uint32_t unlinked = pa_profile_import_function(profile, (pa_function){.name = "[unlinked]"});
+    uint32_t unlinked = pa_profile_import_function(profile, (pa_function){.name = PA_UNLINKED});
     return pa_spans_attach_events(&profile->spans, unlinked);
 }
 
@@ -125,6 +125,7 @@ bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
         !pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0))
         return false;
     find_evidence(profile);
+    profile->leaked_bytes = pa_spans_leaked_bytes(&profile->spans);
     if (!(profile->evidence & PA_HAS_CALLS))
         pa_totals_forget_calls(&profile->totals);
     else if (profile->calls == 0)

@@ -63,6 +63,9 @@ struct pa_profile {
     PA_ARRAY(pa_origin) origins;
     pa_warnings warnings;
     double calls;
+    double leaked_bytes; /* before any selection, like the calls */
+    bool
+        lacks_device_work; /* a selection took it from between other work, which seems idle there */
 
     /* In nanoseconds, or PA_NO_TIME. The start is on the samples' clock, and by default is the time
      * of the earliest. The wall clock's reading at the start is counted from 1970. */

@@ -107,6 +107,14 @@ double pa_spans_device_time(const pa_spans *spans) {
     return nanoseconds / 1e9;
 }
 
+double pa_spans_leaked_bytes(const pa_spans *spans) {
+    double bytes = 0;
+    for (size_t i = 0; i < spans->events.count; i++)
+        if (spans->events.items[i].kind == PA_EVENT_LEAK)
+            bytes += spans->events.items[i].bytes;
+    return bytes;
+}
+
 void pa_spans_free(pa_spans *spans) {
     pa_array_free(&spans->pieces);
     pa_array_free(&spans->instances);

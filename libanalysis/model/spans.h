@@ -71,12 +71,17 @@ static inline double pa_seconds(int64_t nanoseconds) {
 /* Appends the one piece of a new instance, and gives the instance, or PA_NONE on failure. */
 uint32_t pa_spans_add(pa_spans *spans, pa_span span, uint8_t instance_flags);
 
+/* The name of the function that stands above an event whose host stack is unknown. */
+#define PA_UNLINKED "[unlinked]"
+
 /* Finds each event's context. One without a host stack stands under the function `unlinked`. */
 bool pa_spans_attach_events(pa_spans *spans, uint32_t unlinked);
 
 /* The seconds that the outermost spans last, and those that the events do. */
 double pa_spans_host_time(const pa_spans *spans);
 double pa_spans_device_time(const pa_spans *spans);
+
+double pa_spans_leaked_bytes(const pa_spans *spans);
 
 /* How spans become stacks. */
 typedef struct pa_span_stacking {

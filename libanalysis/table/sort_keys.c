@@ -108,7 +108,10 @@ static bool parse_key(pa_sort_key *key, pa_slice typed, const pa_column_spec *co
                                           ? find_column(columns, count, pa_slice_of(word->column))
                                           : subject_column(columns, count)};
     /* A line's own cost is its self cost, and its hits are its calls. */
-    static const char *const stand_ins[][2] = {{"self", "cost"}, {"calls", "hits"}};
+    static const char *const stand_ins[][2] = {
+        {"self", "cost"},        {"calls", "hits"},
+        {"self", "device_time"}, {"cumulative", "device_time"},
+        {"self", "duration"},    {"calls", "count"}};
     for (size_t i = 0; key->column == PA_NO_COLUMN && word->column && i < PA_COUNT_OF(stand_ins);
          i++)
         if (strcmp(word->column, stand_ins[i][0]) == 0)

@@ -13,13 +13,32 @@ extern const pa_view_kind pa_view_sections;
 extern const pa_view_kind pa_view_lines;
 extern const pa_view_kind pa_view_blocks;
 extern const pa_view_kind pa_view_ticks;
+extern const pa_view_kind pa_view_gpu;
+extern const pa_view_kind pa_view_gaps;
+extern const pa_view_kind pa_view_kernels;
+extern const pa_view_kind pa_view_leaks;
+extern const pa_view_kind pa_view_groups;
 extern const pa_view_kind pa_view_summary;
 
 /* The default is the first that the profile can give. */
+/* clang-format off */
 static const pa_view_kind *const views[] = {
-    &pa_view_tree,  &pa_view_flat,   &pa_view_edges, &pa_view_peek,    &pa_view_sections,
-    &pa_view_lines, &pa_view_blocks, &pa_view_ticks, &pa_view_summary,
+    &pa_view_tree,
+    &pa_view_flat,
+    &pa_view_edges,
+    &pa_view_peek,
+    &pa_view_sections,
+    &pa_view_lines,
+    &pa_view_blocks,
+    &pa_view_ticks,
+    &pa_view_gpu,
+    &pa_view_gaps,
+    &pa_view_kernels,
+    &pa_view_leaks,
+    &pa_view_groups,
+    &pa_view_summary,
 };
+/* clang-format on */
 
 const pa_about *pa_view(size_t index) {
     return index < PA_COUNT_OF(views) ? &views[index]->about : NULL;
@@ -90,6 +109,8 @@ static bool has_only_blocks(const pa_profile *profile) {
 }
 
 static const pa_view_kind *fitting_view(const pa_profile *profile) {
+    if (profile->grouped_by_rank)
+        return &pa_view_groups;
     if (has_only_blocks(profile))
         return &pa_view_blocks;
     for (size_t i = 0; i < PA_COUNT_OF(views); i++)
@@ -147,7 +168,7 @@ static bool run(pa_viewing *viewing, const char *name) {
         pa_table_new(profile, viewing->metric, kind->about.name, kind->columns, kind->column_count);
     if (!viewing->table)
         return false;
-    viewing->table->info.follows_metric = !kind->has_own_metric;
+    viewing->table->info.fixed_metric = kind->has_own_metric;
     viewing->table->info.estimate_meaning =
         kind->estimate_meaning ? kind->estimate_meaning
                                : "estimated: the profile does not record this figure itself";

@@ -14,6 +14,7 @@ typedef enum pa_column_type {
     PA_COLUMN_FLAG,     /* the number 0 or 1 */
     PA_COLUMN_SHARE,    /* a fraction, 1 for the whole */
     PA_COLUMN_VALUE,    /* a number in the unit that its row has in the column "unit" */
+    PA_COLUMN_MOMENT,   /* seconds from the start of the profile */
 } pa_column_type;
 
 /* The library allocates the structs in this header, so later versions may add fields at the end. */
@@ -54,8 +55,9 @@ typedef struct pa_table_info {
     size_t omitted_rows; /* rows that were cut and that no rest row stands for */
     double omitted_self; /* their self cost; NaN where rows do not add up */
     bool prose;          /* rows are statements, with a command each */
-    bool follows_metric; /* the view can show the profile's other metrics too */
     const char *estimate_meaning; /* for a legend: why the marked figures are not exact */
+    bool fixed_metric;   /* the view is in this metric whichever is asked for */
+    const char *note;    /* for people: how to read the table, or why it is empty; may be NULL */
 } pa_table_info;
 
 /* A table keeps its profile alive, so the two may be freed in any order. */

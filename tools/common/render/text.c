@@ -100,7 +100,8 @@ static void measure_columns(screen *s) {
             add_figure(words, &s->cell, row, words->figures[i]);
             widen(&s->figure_widths[i], text_width(text_of(&s->cell)));
         }
-        for (size_t i = 0; words->label_count > 1 && i < words->label_count; i++) {
+        for (size_t i = 0;
+             (words->label_count > 1 || !words->info->nested) && i < words->label_count; i++) {
             fill_label(words, &s->name, row, words->labels[i]);
             widen(&s->label_widths[i], label_width(&s->name));
         }
@@ -123,7 +124,9 @@ static void lay_out(screen *s, bool bars) {
     s->figure_count = s->words.figure_count;
     for (size_t i = 0; i < s->figure_count; i++)
         used += s->figure_widths[i] + GAP;
-    while (s->figure_count > 1 && used + CRAMPED_LABEL > s->width)
+    bool one_label = s->words.label_count == 1 && !s->words.info->nested;
+    size_t needed = one_label ? least(s->label_widths[0], CRAMPED_LABEL) : CRAMPED_LABEL;
+    while (s->figure_count > 1 && used + needed > s->width)
         used -= s->figure_widths[--s->figure_count] + GAP;
     s->bar_after = SIZE_MAX;
     for (size_t i = s->figure_count; bars && i-- > 0;)
@@ -255,7 +258,7 @@ static void write_row(screen *s, size_t row) {
 static void write_rows(screen *s) {
     if (s->words.info->row_count)
         write_headings(s);
-    else
+    else if (!s->words.info->note)
         fputs("nothing to show\n", s->out);
     for (size_t row = 0; row < s->words.info->row_count && !ferror(s->out); row++)
         if (!s->lines.is_tucked[row])

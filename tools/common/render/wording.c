@@ -148,6 +148,8 @@ void add_figure(const wording *words, text *built, size_t row, shown_column colu
         add_cost(built, value, &(pa_metric){.unit = unit ? unit : ""});
     } else if (about->type == PA_COLUMN_SHARE) {
         add_percent(built, value);
+    } else if (about->type == PA_COLUMN_MOMENT) {
+        text_printf(built, "%.6f s", value);
     } else if (about->type == PA_COLUMN_FLAG) {
         text_add(built, value != 0 ? "yes" : "");
     } else {
@@ -236,7 +238,7 @@ static void add_omitted(const wording *words, text *built) {
 static void add_other_metrics(const wording *words, text *built) {
     const pa_metric *metric;
     for (size_t i = 0;
-         words->info->follows_metric && (metric = pa_profile_metric(words->info->profile, i));
+          (metric = pa_profile_metric(words->info->profile, i));
          i++) {
         if (strcmp(metric->name, words->info->metric->name) == 0)
             continue;
@@ -283,10 +285,12 @@ bool add_footnote(const wording *words, text *built, size_t index) {
     };
     if (index == 0)
         add_omitted(words, built);
-    if (index == COUNT_OF(legends) + 1)
+    if (index == COUNT_OF(legends) + 1 && words->info->note)
+        text_add_printable(built, words->info->note);
+    if (index == COUNT_OF(legends) + 2 && !words->info->fixed_metric)
         add_other_metrics(words, built);
     if (index == 0 || index > COUNT_OF(legends))
-        return index <= COUNT_OF(legends) + 1;
+        return index <= COUNT_OF(legends) + 2;
     for (size_t row = 0; row < words->info->row_count; row++) {
         if (legends[index - 1].applies(words, row)) {
             const char *line = legends[index - 1].line;
