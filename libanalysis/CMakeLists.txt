@@ -1,6 +1,12 @@
 # libanalysis/ and formats/ make one library, static and shared, from one set of objects.
-pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8)
+pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8 libelf libdw)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # its header alone
+# The demanglers. libiberty comes only as an archive, and without a pkg-config file.
+find_library(IBERTY_LIBRARY iberty)
+find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h)
+if(NOT IBERTY_LIBRARY OR NOT IBERTY_INCLUDE_DIR)
+  message(FATAL_ERROR "libiberty is missing; Debian's package is libiberty-dev")
+endif()
 
 set(formats ${PROJECT_SOURCE_DIR}/formats)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ${formats}/*.c)
@@ -12,7 +18,8 @@ target_include_directories(analysis_internals INTERFACE include . ${formats})
 add_library(analysis_objects OBJECT ${sources})
 set_target_properties(analysis_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_definitions(analysis_objects PRIVATE PA_VERSION="${PROJECT_VERSION}")
-target_include_directories(analysis_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
+target_include_directories(analysis_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS}
+  ${IBERTY_INCLUDE_DIR})
 target_link_libraries(analysis_objects PRIVATE analysis_internals PkgConfig::LIBRARY_NEEDS)
 
 add_library(analysis_static STATIC $<TARGET_OBJECTS:analysis_objects>)
@@ -21,8 +28,9 @@ set_target_properties(analysis_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVE
 foreach(library analysis_static analysis_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME analysis)
   target_include_directories(${library} INTERFACE include)
-  target_link_libraries(${library} PRIVATE PkgConfig::LIBRARY_NEEDS m)
+  target_link_libraries(${library} PRIVATE PkgConfig::LIBRARY_NEEDS ${IBERTY_LIBRARY} m)
 endforeach()
+target_link_options(analysis_shared PRIVATE LINKER:--exclude-libs,ALL)
 
 install(TARGETS analysis_static analysis_shared)
 install(DIRECTORY include/analysis TYPE INCLUDE)

@@ -1,0 +1,11 @@
+/* The readable form of C++ and Rust symbols. */
+#ifndef PA_FORMATS_DEMANGLE_H
+#define PA_FORMATS_DEMANGLE_H
+
+#include "base/buffer.h"
+
+/* Appends the name with its parameters and without Rust's hash, or the symbol itself where it is
+ * not mangled. A suffix such as "@plt" is kept. */
+bool pa_demangle(const char *symbol, pa_buffer *name);
+
+#endif

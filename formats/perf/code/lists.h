@@ -1,0 +1,23 @@
+/* Symbols that come as text: the kernel's, and the maps that JIT compilers write. */
+#ifndef PA_PERF_LISTS_H
+#define PA_PERF_LISTS_H
+
+#include "perf/code/symbols.h"
+
+/* A symbol whose address the recording holds. It shows where the kernel lay in that boot. */
+typedef struct pa_perf_anchor {
+    const char *name; /* NULL where there is none */
+    uint64_t address;
+} pa_perf_anchor;
+
+typedef struct pa_perf_kallsyms {
+    pa_perf_symbols symbols; /* empty where the addresses were hidden */
+    bool anchored;           /* the list has the anchor */
+    uint64_t shift;          /* to add to a recorded address, modulo 2^64 */
+} pa_perf_kallsyms;
+
+/* Both take over the descriptor, and read nothing for -1. */
+bool pa_perf_read_kallsyms(int descriptor, pa_perf_anchor anchor, pa_perf_kallsyms *kallsyms);
+bool pa_perf_read_jit_map(int descriptor, pa_perf_symbols *symbols);
+
+#endif

@@ -1,0 +1,183 @@
+#include "perf/events.h"
+
+#include "base/buffer.h"
+
+enum {
+    TYPE_HARDWARE = 0,
+    TYPE_SOFTWARE = 1,
+    TYPE_TRACEPOINT = 2,
+    SOFTWARE_TASK_CLOCK = 1,
+    SOFTWARE_DUMMY = 9,
+    FLAG_INHERIT = 1,
+    FLAG_FREQUENCY = 10,
+    FLAG_SAMPLE_ID_ALL = 18,
+    KNOWN_ATTR_SIZE = 112,
+    DEFAULT_MAX_STACK = 127,
+};
+
+/* The flags are C bit-fields, which big-endian compilers lay out from the top of each byte. */
+static bool has_flag(const char *attr, unsigned flag, bool big_endian) {
+    return (uint8_t)attr[40 + flag / 8] >> (big_endian ? 7 - flag % 8 : flag % 8) & 1;
+}
+
+static pa_perf_event parse_attr(pa_perf_cursor stored) {
+    char attr[KNOWN_ATTR_SIZE] = {0};
+    memcpy(attr, stored.rest.at,
+           stored.rest.length < sizeof attr ? stored.rest.length : sizeof attr);
+    bool big = stored.big_endian;
+    uint16_t max_stack = pa_perf_u16_at(attr + 108, big);
+    return (pa_perf_event){
+        .type = pa_perf_u32_at(attr, big),
+        .config = pa_perf_u64_at(attr + 8, big),
+        .period = has_flag(attr, FLAG_FREQUENCY, big) ? 0 : pa_perf_u64_at(attr + 16, big),
+        .sample_type = pa_perf_u64_at(attr + 24, big),
+        .read_format = pa_perf_u64_at(attr + 32, big),
+        .branch_type = pa_perf_u64_at(attr + 72, big),
+        .register_mask = pa_perf_u64_at(attr + 80, big),
+        .max_stack = max_stack ? max_stack : DEFAULT_MAX_STACK,
+        .inherited = has_flag(attr, FLAG_INHERIT, big),
+        .has_trailers = has_flag(attr, FLAG_SAMPLE_ID_ALL, big),
+        .cost_metric = PA_NONE,
+        .count_metric = PA_NONE,
+    };
+}
+
+static pa_perf_event *find_event(const pa_perf_events *events, uint64_t id) {
+    pa_probe probe = pa_index_probe(&events->id_index, (uint32_t)pa_hash_mix(0, id));
+    for (uint32_t known; (known = pa_probe_next(&probe)) != PA_NONE;)
+        if (events->ids.items[known].id == id)
+            return &events->list.items[events->ids.items[known].event];
+    return NULL;
+}
+
+bool pa_perf_add_event(pa_perf_events *events, pa_perf_cursor attr, pa_perf_cursor ids) {
+    uint32_t event = (uint32_t)events->list.count;
+    bool ok = pa_array_push(&events->list, parse_attr(attr));
+    while (ok && ids.rest.length >= 8) {
+        uint64_t id = pa_perf_u64(&ids);
+        ok =
+            find_event(events, id) || (pa_array_push(&events->ids, (pa_perf_event_id){id, event}) &&
+                                       pa_index_add(&events->id_index, (uint32_t)pa_hash_mix(0, id),
+                                                    (uint32_t)events->ids.count - 1));
+    }
+    return ok;
+}
+
+pa_perf_event *pa_perf_event_of(const pa_perf_events *events, uint64_t id) {
+    return events->list.count == 1 || id == 0 ? events->list.items : find_event(events, id);
+}
+
+bool pa_perf_is_dummy(const pa_perf_event *event) {
+    return event->type == TYPE_SOFTWARE && event->config == SOFTWARE_DUMMY;
+}
+
+static const char *name_from_attr(const pa_perf_event *event, pa_profile *profile) {
+    static const char *const names[][10] = {
+        [TYPE_HARDWARE] = {"cycles", "instructions", "cache-references", "cache-misses", "branches",
+                           "branch-misses", "bus-cycles", "stalled-cycles-frontend",
+                           "stalled-cycles-backend", "ref-cycles"},
+        [TYPE_SOFTWARE] = {"cpu-clock", "task-clock", "page-faults", "context-switches",
+                           "cpu-migrations", "minor-faults", "major-faults", "alignment-faults",
+                           "emulation-faults", "dummy"},
+    };
+    uint32_t config = (uint32_t)event->config; /* the rest says which kind of core counts it */
+    if (event->type < PA_COUNT_OF(names) && config < PA_COUNT_OF(names[0]))
+        return names[event->type][config];
+    pa_buffer made = {0};
+    const char *name = NULL;
+    if (pa_buffer_printf(&made, "event-%u-0x%llx", event->type, (unsigned long long)event->config))
+        name = pa_profile_string(profile, pa_buffer_slice(&made));
+    pa_array_free(&made);
+    return name;
+}
+
+/* Whether terms such as "period=37,call-graph=fp" say only how to sample, not what. */
+static bool are_settings(pa_slice terms) {
+    static const char *const settings[] = {"period",    "freq",         "call-graph", "stack-size",
+                                           "max-stack", "time",         "inherit",    "no-inherit",
+                                           "overwrite", "no-overwrite", "branch_type"};
+    while (terms.length) {
+        pa_slice term = pa_slice_field(&terms, ',');
+        pa_slice key = pa_slice_field(&term, '=');
+        size_t i = 0;
+        while (i < PA_COUNT_OF(settings) && !pa_slice_is(key, settings[i]))
+            i++;
+        if (i == PA_COUNT_OF(settings))
+            return false;
+    }
+    return true;
+}
+
+/* "cycles:u" and "cycles/period=9/u" give "cycles"; "cpu_core/cycles/u" gives "cpu_core/cycles/".
+ */
+static pa_slice without_modifiers(const pa_perf_event *event) {
+    const char *name = event->name;
+    const char *open = strchr(name, '/');
+    const char *close = strrchr(name, '/');
+    if (open != close)
+        return pa_slice_between(name,
+                                are_settings(pa_slice_between(open + 1, close)) ? open : close + 1);
+    const char *colon = strrchr(name, ':');
+    bool names_tracepoint = event->type == TYPE_TRACEPOINT && colon == strchr(name, ':');
+    if (colon && !names_tracepoint && colon[1 + strspn(colon + 1, "ukhpPGHSDIWebRX")] == '\0')
+        return pa_slice_between(name, colon);
+    return pa_slice_of(name);
+}
+
+/* The shortest spelling that no other event shares. */
+static bool spell_metric(const pa_perf_events *events, const pa_perf_event *event, pa_buffer *out) {
+    pa_slice plain = without_modifiers(event);
+    bool shared = false;
+    unsigned number = 1;
+    for (size_t i = 0; i < events->list.count; i++) {
+        const pa_perf_event *other = &events->list.items[i];
+        if (other == event || strncmp(other->name, plain.at, plain.length) != 0)
+            continue;
+        shared |= pa_slice_equal(without_modifiers(other), plain);
+        number += other < event && strcmp(other->name, event->name) == 0;
+    }
+    return pa_buffer_append(out, shared ? pa_slice_of(event->name) : plain) &&
+           (number == 1 || pa_buffer_printf(out, "#%u", number));
+}
+
+static bool add_metrics_of(const pa_perf_events *events, pa_perf_event *event,
+                           pa_profile *profile) {
+    bool is_clock = event->type == TYPE_SOFTWARE && event->config <= SOFTWARE_TASK_CLOCK;
+    bool has_cost = event->period || event->sample_type & (PA_PERF_HAS_PERIOD | PA_PERF_HAS_READ);
+    event->periods_per_unit = is_clock ? 1e9 : 1;
+    pa_buffer name = {0};
+    bool ok = spell_metric(events, event, &name);
+    if (ok && has_cost) {
+        event->cost_metric =
+            pa_profile_add_metric(profile, name.items, is_clock ? "seconds" : name.items,
+                                  is_clock ? PA_CLOCK_CPU : PA_CLOCK_UNSTATED);
+        ok = event->cost_metric != PA_NONE;
+    }
+    if (ok && pa_buffer_printf(&name, ":samples"))
+        event->count_metric =
+            pa_profile_add_metric(profile, name.items, "samples", PA_CLOCK_UNSTATED);
+    pa_array_free(&name);
+    return event->count_metric != PA_NONE;
+}
+
+bool pa_perf_add_metrics(pa_perf_events *events, pa_profile *profile) {
+    for (size_t i = events->with_metrics; i < events->list.count; i++) {
+        pa_perf_event *event = &events->list.items[i];
+        if (!event->name || !*event->name)
+            event->name = name_from_attr(event, profile);
+        if (!event->name)
+            return false;
+    }
+    while (events->with_metrics < events->list.count) {
+        pa_perf_event *event = &events->list.items[events->with_metrics++];
+        if (!pa_perf_is_dummy(event) && !add_metrics_of(events, event, profile))
+            return false;
+    }
+    return true;
+}
+
+void pa_perf_events_free(pa_perf_events *events) {
+    pa_array_free(&events->list);
+    pa_array_free(&events->ids);
+    pa_index_free(&events->id_index);
+}

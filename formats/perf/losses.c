@@ -1,0 +1,207 @@
+#include "perf/losses.h"
+
+#include <inttypes.h>
+
+#include "base/sort.h"
+
+static const pa_concern lost_samples = {"lost-samples", true};
+static const pa_concern throttled = {"throttled", true};
+static const pa_concern out_of_order = {"out-of-order", true};
+static const pa_concern cut_stacks = {"cut-stacks", true};
+/* These leave all cost in place, under a vaguer name or fewer callers. */
+static const pa_concern unwinding_stopped = {"unwinding-stopped", false};
+static const pa_concern unmapped_frames = {"unmapped-frames", false};
+static const pa_concern unresolved = {"unresolved-symbols", false};
+static const pa_concern other_build = {"build-id-mismatch", false};
+static const pa_concern unverified = {"unverified-binary", false};
+
+enum {
+    DROPPED_BY_FILTER = 1 << 15,
+    NAMED_OBJECTS = 3,
+};
+
+/* Every recording has a few samples in the loader or in a prologue, where stacks go astray. */
+#define LEAST_UNNAMED_PERCENT 1.0
+#define LEAST_ASTRAY_PERCENT 5.0
+
+void pa_perf_count_chain(pa_perf_losses *losses, const pa_perf_locations *locations,
+                         const pa_perf_chain *chain) {
+    losses->samples++;
+    losses->endings[chain->ending]++;
+    for (size_t depth = 0; depth < chain->locations.count; depth++) {
+        const pa_perf_location *location = &locations->list.items[chain->locations.items[depth]];
+        pa_perf_object *object = location->object;
+        if (location->named || object->last_counted == losses->samples)
+            continue;
+        object->last_counted = losses->samples;
+        object->unnamed_samples++;
+        object->unnamed_leaves += depth == 0;
+    }
+}
+
+void pa_perf_count_record(pa_perf_losses *losses, pa_perf_record record) {
+    if (record.type == PA_PERF_LOST) {
+        pa_perf_u64(&record.body);
+        losses->lost_records += pa_perf_u64(&record.body);
+    } else if (record.type == PA_PERF_LOST_SAMPLES && !(record.misc & DROPPED_BY_FILTER)) {
+        losses->lost_samples += pa_perf_u64(&record.body);
+    } else if (record.type == PA_PERF_THROTTLE) {
+        losses->throttlings++;
+    }
+}
+
+static double percent(const pa_perf_losses *losses, uint64_t samples) {
+    return 100.0 * (double)samples / (double)losses->samples;
+}
+
+/* When it stops, perf sums up as lost samples what the kernel has already reported as records. */
+static bool report_missing_samples(const pa_perf_losses *losses, pa_reading *reading) {
+    uint64_t lost =
+        losses->lost_records > losses->lost_samples ? losses->lost_records : losses->lost_samples;
+    return (!lost || pa_reading_warn(reading, &lost_samples, lost,
+                                     "the kernel dropped %" PRIu64 " of %.0f samples; record with "
+                                     "a lower -F or a larger -m",
+                                     lost, (double)lost + (double)losses->samples)) &&
+           (!losses->throttlings ||
+            pa_reading_warn(reading, &throttled, losses->throttlings,
+                            "the kernel paused sampling because it was too frequent, so costs are "
+                            "too low; record with a lower -F")) &&
+           (!losses->late_records ||
+            pa_reading_warn(reading, &out_of_order, losses->late_records,
+                            "records lie too far out of order to be sorted, so some samples may "
+                            "have the wrong names"));
+}
+
+static bool report_cut_stacks(const pa_perf_losses *losses, pa_reading *reading) {
+    static const char *const causes[PA_PERF_ENDINGS] = {
+        [PA_PERF_CHAIN_LIMIT] = "are deeper than the kernel follows; raise the sysctl "
+                                "kernel.perf_event_max_stack",
+        [PA_PERF_STACK_LIMIT] = "are larger than the copy that perf took; record with "
+                                "--call-graph dwarf,65528",
+        [PA_PERF_NO_USER_PART] = "had a user part that the kernel put off and never wrote",
+    };
+    for (size_t ending = 0; ending < PA_PERF_ENDINGS; ending++) {
+        uint64_t count = losses->endings[ending];
+        if (count && causes[ending] &&
+            !pa_reading_warn(reading, &cut_stacks, count,
+                             "%.3g%% of the stacks lack their outer callers: they %s",
+                             percent(losses, count), causes[ending]))
+            return false;
+    }
+    return true;
+}
+
+static bool report_astray(const pa_perf_losses *losses, const pa_perf_objects *objects) {
+    pa_reading *reading = objects->recording->reading;
+    uint64_t stopped = losses->endings[PA_PERF_NO_RULES];
+    uint64_t unmapped = objects->nowhere->unnamed_samples;
+    return (percent(losses, stopped) < LEAST_ASTRAY_PERCENT ||
+            pa_reading_warn(reading, &unwinding_stopped, stopped,
+                            "%.3g%% of the stacks lack their outer callers: unwinding needs each "
+                            "binary with its unwind tables, on x86-64 or arm64",
+                            percent(losses, stopped))) &&
+           (percent(losses, unmapped) < LEAST_ASTRAY_PERCENT ||
+            pa_reading_warn(reading, &unmapped_frames, unmapped,
+                            "%.3g%% of the stacks hold addresses outside all code; build with "
+                            "-fno-omit-frame-pointer, or record with --call-graph dwarf",
+                            percent(losses, unmapped)));
+}
+
+static bool is_refused(const pa_perf_object *object) {
+    return object->binary.other_build && !object->binary.elf;
+}
+
+/* NULL where there is nothing to advise, or where another warning does. */
+static const char *advice_for(const pa_perf_objects *objects, const pa_perf_object *object) {
+    switch (object->kind) {
+    case PA_PERF_BINARY:
+        if (object->binary.elf)
+            return "install its debug symbols";
+        if (is_refused(object))
+            return NULL;
+        return objects->recording->reading->options->symfs ? "not found under --symfs"
+                                                           : "not found; pass --symfs DIR";
+    case PA_PERF_JIT:
+        return object->symbols.list.count ? "not in this JIT map"
+                                          : "no such JIT map; have the runtime write one";
+    case PA_PERF_KERNEL:
+    case PA_PERF_MODULE:
+        return "pass --kallsyms with root's copy of /proc/kallsyms from that boot";
+    default:
+        return NULL;
+    }
+}
+
+static int by_unnamed_cost(const void *context, uint32_t a, uint32_t b) {
+    const pa_perf_object *first = ((const pa_perf_objects *)context)->list.items[a];
+    const pa_perf_object *second = ((const pa_perf_objects *)context)->list.items[b];
+    if (first->unnamed_leaves != second->unnamed_leaves)
+        return first->unnamed_leaves > second->unnamed_leaves ? -1 : 1;
+    return (first->unnamed_samples < second->unnamed_samples) -
+           (first->unnamed_samples > second->unnamed_samples);
+}
+
+static bool name_costliest(const pa_perf_losses *losses, const pa_perf_objects *objects,
+                           pa_ids *ids, pa_buffer *text) {
+    bool ok = pa_sort_ids(ids->items, ids->count, by_unnamed_cost, objects);
+    for (size_t i = 0; ok && i < ids->count && i < NAMED_OBJECTS; i++) {
+        const pa_perf_object *object = objects->list.items[ids->items[i]];
+        ok = pa_buffer_printf(text, "%s%.200s (on %.3g%% of the stacks: %s)", i ? ", " : "",
+                              object->path, percent(losses, object->unnamed_samples),
+                              advice_for(objects, object));
+    }
+    return ok && (ids->count <= NAMED_OBJECTS ||
+                  pa_buffer_printf(text, " and %zu more", ids->count - NAMED_OBJECTS));
+}
+
+static bool report_unnamed(const pa_perf_losses *losses, const pa_perf_objects *objects) {
+    pa_ids ids = {0};
+    pa_buffer text = {0};
+    uint64_t samples = 0;
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < objects->list.count; id++) {
+        const pa_perf_object *object = objects->list.items[id];
+        if (object->unnamed_samples && advice_for(objects, object)) {
+            samples += object->unnamed_samples;
+            ok = pa_array_push(&ids, id);
+        }
+    }
+    if (ok && percent(losses, samples) >= LEAST_UNNAMED_PERCENT)
+        ok = name_costliest(losses, objects, &ids, &text) &&
+             pa_reading_warn(objects->recording->reading, &unresolved, ids.count,
+                             "code without symbols shows as [unknown]: %s", text.items);
+    pa_array_free(&ids);
+    pa_array_free(&text);
+    return ok;
+}
+
+static bool report_doubtful_binaries(const pa_perf_objects *objects) {
+    pa_reading *reading = objects->recording->reading;
+    const pa_perf_object *costliest = NULL;
+    uint64_t refused = 0;
+    for (size_t id = 0; id < objects->list.count; id++) {
+        const pa_perf_object *object = objects->list.items[id];
+        refused += is_refused(object);
+        if (is_refused(object) &&
+            (!costliest || object->unnamed_leaves > costliest->unnamed_leaves))
+            costliest = object;
+        if (object->unverified &&
+            !pa_reading_warn(reading, &unverified, 1,
+                             "%.300s is newer than the recording, which has no build id for it; if "
+                             "it was rebuilt, its names are wrong. Record with --buildid-mmap",
+                             object->path))
+            return false;
+    }
+    return !costliest ||
+           pa_reading_warn(reading, &other_build, refused,
+                           "%.300s is not the build that was recorded, so its code shows as "
+                           "[unknown]; pass --symfs with a folder that holds that build",
+                           costliest->path);
+}
+
+bool pa_perf_report_losses(const pa_perf_losses *losses, const pa_perf_objects *objects) {
+    pa_reading *reading = objects->recording->reading;
+    return report_missing_samples(losses, reading) && report_cut_stacks(losses, reading) &&
+           report_doubtful_binaries(objects) && report_unnamed(losses, objects) &&
+           report_astray(losses, objects);
+}
