@@ -80,6 +80,15 @@ static bool put_leaf_first(walk *path, const pa_perf_sample *sample) {
     return true;
 }
 
+/* Junk in the frame pointer can also lead round and round, but then no caller was there to lose. */
+static bool reached_limit(const walk *path, uint32_t max_stack) {
+    if (path->frames < max_stack)
+        return false;
+    const pa_ids *stack = &path->chain->locations;
+    const pa_perf_location *last = &path->locations->list.items[stack->items[stack->count - 1]];
+    return last->object->kind != PA_PERF_NOWHERE;
+}
+
 bool pa_perf_chain_of_sample(pa_perf_unwinder *unwinder, const pa_perf_sample *sample,
                              const pa_perf_space *space, pa_perf_chain *chain) {
     walk path = {unwinder->locations, space, chain, 0, 0};
@@ -87,7 +96,8 @@ bool pa_perf_chain_of_sample(pa_perf_unwinder *unwinder, const pa_perf_sample *s
     chain->cookie = 0;
     if (!follow_addresses(&path, sample->chain, sample->mode))
         return false;
-    chain->ending = path.frames >= sample->event->max_stack ? PA_PERF_CHAIN_LIMIT : PA_PERF_WHOLE;
+    chain->ending =
+        reached_limit(&path, sample->event->max_stack) ? PA_PERF_CHAIN_LIMIT : PA_PERF_WHOLE;
     if (path.user_frames == 0 && chain->cookie == 0) {
         bool has_copy =
             sample->registers.rest.length && sample->event->sample_type & PA_PERF_HAS_STACK;

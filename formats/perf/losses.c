@@ -135,10 +135,9 @@ static const char *advice_for(const pa_perf_objects *objects, const pa_perf_obje
 static int by_unnamed_cost(const void *context, uint32_t a, uint32_t b) {
     const pa_perf_object *first = ((const pa_perf_objects *)context)->list.items[a];
     const pa_perf_object *second = ((const pa_perf_objects *)context)->list.items[b];
-    if (first->unnamed_leaves != second->unnamed_leaves)
-        return first->unnamed_leaves > second->unnamed_leaves ? -1 : 1;
-    return (first->unnamed_samples < second->unnamed_samples) -
-           (first->unnamed_samples > second->unnamed_samples);
+    uint64_t first_cost = first->unnamed_samples + first->unnamed_leaves;
+    uint64_t second_cost = second->unnamed_samples + second->unnamed_leaves;
+    return (first_cost < second_cost) - (first_cost > second_cost);
 }
 
 static bool name_costliest(const pa_perf_losses *losses, const pa_perf_objects *objects,
@@ -146,12 +145,12 @@ static bool name_costliest(const pa_perf_losses *losses, const pa_perf_objects *
     bool ok = pa_sort_ids(ids->items, ids->count, by_unnamed_cost, objects);
     for (size_t i = 0; ok && i < ids->count && i < NAMED_OBJECTS; i++) {
         const pa_perf_object *object = objects->list.items[ids->items[i]];
-        ok = pa_buffer_printf(text, "%s%.200s (on %.3g%% of the stacks: %s)", i ? ", " : "",
-                              object->path, percent(losses, object->unnamed_samples),
-                              advice_for(objects, object));
+        double share = percent(losses, object->unnamed_samples);
+        if (i == 0 || share >= LEAST_UNNAMED_PERCENT)
+            ok = pa_buffer_printf(text, "%s%.200s (on %.3g%% of the stacks: %s)", i ? ", " : "",
+                                  object->path, share, advice_for(objects, object));
     }
-    return ok && (ids->count <= NAMED_OBJECTS ||
-                  pa_buffer_printf(text, " and %zu more", ids->count - NAMED_OBJECTS));
+    return ok;
 }
 
 static bool report_unnamed(const pa_perf_losses *losses, const pa_perf_objects *objects) {

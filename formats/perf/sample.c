@@ -111,6 +111,7 @@ static void take_user_state(pa_perf_cursor *body, pa_perf_sample *sample) {
     sample->registers = pa_perf_part(body, abi ? count_bits(event->register_mask) : 0, 8);
     sample->stack = pa_perf_take(body, take_if(body, event->sample_type & PA_PERF_HAS_STACK), 1);
     uint64_t valid = take_if(body, sample->stack.length);
+    sample->stack_filled = valid && valid >= sample->stack.length;
     if (valid < sample->stack.length)
         sample->stack.length = (size_t)valid;
 }

@@ -20,7 +20,8 @@ typedef struct pa_perf_sample {
     pa_perf_cursor calls;     /* the processor's own call stack: from, to and flags for each */
     pa_perf_cursor registers; /* one for each bit of the event's mask */
     bool is_64_bit;
-    pa_slice stack; /* memory from the stack pointer upward */
+    pa_slice stack;    /* memory from the stack pointer upward */
+    bool stack_filled; /* the copy stopped for lack of room, not at unreadable memory */
 } pa_perf_sample;
 
 /* NULL, or what is wrong with the record. */

@@ -217,6 +217,8 @@ bool pa_perf_unwind(pa_perf_unwinder *unwinder, const pa_perf_sample *sample,
             break;
         is_return = !table->is_signal;
     }
+    if (*ending == PA_PERF_STACK_LIMIT && !sample->stack_filled)
+        *ending = PA_PERF_NO_RULES;
     return true;
 }
 
