@@ -1,5 +1,6 @@
 # libanalysis/ and formats/ make one library, static and shared, from one set of objects.
-pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8 libelf libdw)
+pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8 libelf libdw
+  libdeflate)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # its header alone
 # The demanglers. libiberty comes only as an archive, and without a pkg-config file.
 find_library(IBERTY_LIBRARY iberty)

@@ -11,10 +11,11 @@ typedef struct walk {
     pa_perf_locations *locations;
     const pa_perf_space *user;
     pa_perf_chain *chain;
-    size_t frames, user_frames;
+    size_t user_frames;
 } walk;
 
-static uint32_t locate(const walk *path, pa_perf_mode mode, uint64_t address, bool is_return) {
+static inline uint32_t locate(const walk *path, pa_perf_mode mode, uint64_t address,
+                              bool is_return) {
     pa_perf_processes *processes = path->locations->processes;
     if (mode >= PA_PERF_MODE_HYPERVISOR)
         return pa_perf_locate_in_object(path->locations, processes->objects->guest, 0, false);
@@ -29,21 +30,30 @@ static bool append(walk *path, uint32_t location) {
 }
 
 static bool follow_addresses(walk *path, pa_perf_cursor addresses, pa_perf_mode mode) {
-    for (bool is_return = false; addresses.rest.length;) {
+    pa_ids *stack = &path->chain->locations;
+    if (!pa_array_reserve(stack, addresses.rest.length / 8))
+        return false;
+    bool is_return = false;
+    uint64_t previous = LOWEST_MARKER; /* if it was a return address; recursion repeats those */
+    uint32_t location = PA_NONE;
+    while (addresses.rest.length) {
         uint64_t entry = pa_perf_u64(&addresses);
-        if (entry == DEFERRED_MARKER) {
+        if (entry < LOWEST_MARKER) {
+            location = entry == previous ? location : locate(path, mode, entry, is_return);
+            if (location == PA_NONE)
+                return false;
+            stack->items[stack->count++] = location;
+            previous = is_return ? entry : LOWEST_MARKER;
+            is_return = true;
+            path->user_frames += mode == PA_PERF_MODE_USER;
+        } else if (entry == DEFERRED_MARKER) {
             path->chain->cookie = pa_perf_u64(&addresses);
-        } else if (entry >= LOWEST_MARKER) {
+        } else {
             mode = entry == KERNEL_MARKER ? PA_PERF_MODE_KERNEL
                    : entry == USER_MARKER ? PA_PERF_MODE_USER
                                           : PA_PERF_MODE_HYPERVISOR;
+            previous = LOWEST_MARKER;
             is_return = false;
-        } else {
-            if (!append(path, locate(path, mode, entry, is_return)))
-                return false;
-            is_return = true;
-            path->frames++;
-            path->user_frames += mode == PA_PERF_MODE_USER;
         }
     }
     return true;
@@ -82,16 +92,16 @@ static bool put_leaf_first(walk *path, const pa_perf_sample *sample) {
 
 /* Junk in the frame pointer can also lead round and round, but then no caller was there to lose. */
 static bool reached_limit(const walk *path, uint32_t max_stack) {
-    if (path->frames < max_stack)
-        return false;
     const pa_ids *stack = &path->chain->locations;
+    if (stack->count < max_stack)
+        return false;
     const pa_perf_location *last = &path->locations->list.items[stack->items[stack->count - 1]];
     return last->object->kind != PA_PERF_NOWHERE;
 }
 
 bool pa_perf_chain_of_sample(pa_perf_unwinder *unwinder, const pa_perf_sample *sample,
                              const pa_perf_space *space, pa_perf_chain *chain) {
-    walk path = {unwinder->locations, space, chain, 0, 0};
+    walk path = {unwinder->locations, space, chain, 0};
     chain->locations.count = 0;
     chain->cookie = 0;
     if (!follow_addresses(&path, sample->chain, sample->mode))
@@ -110,7 +120,7 @@ bool pa_perf_chain_of_sample(pa_perf_unwinder *unwinder, const pa_perf_sample *s
 
 bool pa_perf_complete_chain(pa_perf_locations *locations, pa_perf_cursor addresses,
                             const pa_perf_space *space, pa_perf_chain *chain) {
-    walk path = {locations, space, chain, 0, 0};
+    walk path = {locations, space, chain, 0};
     pa_ids *list = &chain->locations;
     size_t known = list->count;
     if (!follow_addresses(&path, addresses, PA_PERF_MODE_USER))

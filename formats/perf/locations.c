@@ -6,22 +6,44 @@ static pa_reading *reading_of(const pa_perf_locations *locations) {
     return locations->processes->objects->recording->reading;
 }
 
-static bool add_frame(pa_perf_locations *locations, const pa_perf_object *object,
-                      pa_perf_source_frame source) {
-    pa_profile *profile = reading_of(locations)->profile;
-    const char *symbol = source.name ? source.name : "[unknown]";
+static uint32_t add_function(pa_perf_locations *locations, pa_perf_known_function key) {
+    const char *symbol = key.symbol ? key.symbol : "[unknown]";
     locations->name.count = 0;
     if (!pa_demangle(symbol, &locations->name))
-        return false;
+        return PA_NONE;
     pa_function function = {
         .name = locations->name.items,
         .symbol = strcmp(symbol, locations->name.items) == 0 ? NULL : symbol,
-        .object = object->path,
-        .file = source.file,
-        .line = source.first_line,
+        .object = key.object,
+        .file = key.file,
+        .line = key.line,
     };
-    uint32_t frame = pa_stacks_frame(&profile->stacks,
-                                     pa_profile_import_function(profile, function), source.line);
+    return pa_profile_import_function(reading_of(locations)->profile, function);
+}
+
+static uint32_t find_function(pa_perf_locations *locations, pa_perf_known_function key) {
+    uint32_t hash =
+        (uint32_t)pa_hash_mix(pa_hash_mix(key.line, (uintptr_t)key.symbol), (uintptr_t)key.object);
+    pa_probe probe = pa_index_probe(&locations->function_index, hash);
+    for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;) {
+        const pa_perf_known_function *known = &locations->functions.items[id];
+        if (known->symbol == key.symbol && known->file == key.file && known->object == key.object &&
+            known->line == key.line)
+            return known->function;
+    }
+    key.function = add_function(locations, key);
+    bool added =
+        pa_array_push(&locations->functions, key) &&
+        pa_index_add(&locations->function_index, hash, (uint32_t)locations->functions.count - 1);
+    return added ? key.function : PA_NONE;
+}
+
+static bool add_frame(pa_perf_locations *locations, const pa_perf_object *object,
+                      pa_perf_source_frame source) {
+    pa_perf_known_function key = {source.name, source.file, object->path, source.first_line,
+                                  PA_NONE};
+    uint32_t frame = pa_stacks_frame(&reading_of(locations)->profile->stacks,
+                                     find_function(locations, key), source.line);
     return frame != PA_NONE && pa_array_push(&locations->frames, frame);
 }
 
@@ -108,6 +130,8 @@ void pa_perf_locations_free(pa_perf_locations *locations) {
     pa_array_free(&locations->list);
     pa_index_free(&locations->index);
     pa_array_free(&locations->frames);
+    pa_array_free(&locations->functions);
+    pa_index_free(&locations->function_index);
     pa_array_free(&locations->scopes);
     pa_array_free(&locations->name);
 }

@@ -19,6 +19,12 @@ typedef struct pa_perf_recent {
     uint32_t location;
 } pa_perf_recent;
 
+/* Strings are compared by address, which spares demangling a name for each place in its code. */
+typedef struct pa_perf_known_function {
+    const char *symbol, *file, *object;
+    uint32_t line, function;
+} pa_perf_known_function;
+
 enum {
     PA_PERF_RECENT_BITS = 15
 };
@@ -29,6 +35,8 @@ typedef struct pa_perf_locations {
     PA_ARRAY(pa_perf_location) list;
     pa_index index;
     pa_ids frames;
+    PA_ARRAY(pa_perf_known_function) functions;
+    pa_index function_index;
     pa_perf_source_frames scopes;
     pa_buffer name;
     pa_perf_recent recent[1 << PA_PERF_RECENT_BITS];

@@ -10,7 +10,7 @@ enum {
     FORKED_BEFORE_RECORDING = 1 << 13,
 };
 
-pa_perf_thread *pa_perf_thread_of(pa_perf_processes *processes, uint32_t tid) {
+static pa_perf_thread *find_thread(pa_perf_processes *processes, uint32_t tid) {
     uint32_t hash = pa_hash_pair(0, tid);
     pa_probe probe = pa_index_probe(&processes->index, hash);
     for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
@@ -24,6 +24,12 @@ pa_perf_thread *pa_perf_thread_of(pa_perf_processes *processes, uint32_t tid) {
     *thread = (pa_perf_thread){.tid = tid, .name = tid ? NULL : "swapper", .track = PA_NONE};
     return pa_index_add(&processes->index, hash, (uint32_t)processes->threads.count - 1) ? thread
                                                                                          : NULL;
+}
+
+pa_perf_thread *pa_perf_thread_of(pa_perf_processes *processes, uint32_t tid) {
+    if (!processes->last_found || processes->last_found->tid != tid)
+        processes->last_found = find_thread(processes, tid);
+    return processes->last_found;
 }
 
 uint32_t pa_perf_track_of(pa_perf_processes *processes, uint32_t pid, uint32_t tid) {

@@ -28,6 +28,7 @@ typedef struct pa_perf_processes {
     pa_perf_objects *objects;
     PA_ARRAY(pa_perf_thread *) threads;
     pa_index index;
+    pa_perf_thread *last_found;
     pa_perf_space kernel;
     uint32_t last_version;
 } pa_perf_processes;

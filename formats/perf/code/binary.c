@@ -8,6 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "perf/code/inflate.h"
 #include "perf/code/search.h"
 
 Elf_Scn *pa_perf_section(Elf *elf, const char *name, GElf_Shdr *header) {
@@ -164,12 +165,27 @@ bool pa_perf_binary_address(const pa_perf_binary *binary, uint64_t offset, uint6
     return false;
 }
 
+static bool open_dwarf(Elf *elf, pa_perf_dwarf *dwarf) {
+    size_t size;
+    dwarf->image = pa_perf_inflate_debug(elf, &size);
+    dwarf->inflated = dwarf->image ? elf_memory(dwarf->image, size) : NULL;
+    dwarf->handle = dwarf_begin_elf(dwarf->inflated ? dwarf->inflated : elf, DWARF_C_READ, NULL);
+    return dwarf->handle != NULL;
+}
+
+static void close_dwarf(pa_perf_dwarf *dwarf) {
+    dwarf_end(dwarf->handle);
+    elf_end(dwarf->inflated);
+    free(dwarf->image);
+    *dwarf = (pa_perf_dwarf){0};
+}
+
 /* dwz moves what several binaries share into another file. Left to itself, libdw would open that
  * unchecked and outside the symfs folder. */
 static bool attach_shared_dwarf(pa_perf_binary *binary) {
     const char *name;
     const void *bytes;
-    ssize_t length = dwelf_dwarf_gnu_debugaltlink(binary->dwarf, &name, &bytes);
+    ssize_t length = dwelf_dwarf_gnu_debugaltlink(binary->dwarf.handle, &name, &bytes);
     if (length <= 0)
         return length == 0;
     pa_perf_build_id id = pa_perf_build_id_of((pa_slice){bytes, (size_t)length});
@@ -180,30 +196,26 @@ static bool attach_shared_dwarf(pa_perf_binary *binary) {
                                *name == '/' ? 0 : folder_length(binary->path), binary->path, name);
         binary->shared_debug = if_build(map_elf(descriptor), &id);
     }
-    if (binary->shared_debug)
-        binary->shared_dwarf = dwarf_begin_elf(binary->shared_debug, DWARF_C_READ, NULL);
-    if (binary->shared_dwarf)
-        dwarf_setalt(binary->dwarf, binary->shared_dwarf);
-    return binary->shared_dwarf != NULL;
+    if (!binary->shared_debug || !open_dwarf(binary->shared_debug, &binary->shared_dwarf))
+        return false;
+    dwarf_setalt(binary->dwarf.handle, binary->shared_dwarf.handle);
+    return true;
 }
 
 Dwarf *pa_perf_binary_dwarf(pa_perf_binary *binary) {
-    if (binary->sought_dwarf || !binary->elf)
-        return binary->dwarf;
-    binary->sought_dwarf = true;
-    Elf *holder = has_dwarf(binary->debug) ? binary->debug : binary->elf;
-    binary->dwarf = dwarf_begin_elf(holder, DWARF_C_READ, NULL);
-    if (binary->dwarf && !attach_shared_dwarf(binary)) {
-        dwarf_end(binary->dwarf);
-        binary->dwarf = NULL;
+    if (binary->elf && !binary->sought_dwarf) {
+        binary->sought_dwarf = true;
+        Elf *holder = has_dwarf(binary->debug) ? binary->debug : binary->elf;
+        if (!open_dwarf(holder, &binary->dwarf) || !attach_shared_dwarf(binary))
+            close_dwarf(&binary->dwarf);
     }
-    return binary->dwarf;
+    return binary->dwarf.handle;
 }
 
 void pa_perf_binary_close(pa_perf_binary *binary) {
     dwarf_cfi_end(binary->exception_frames);
-    dwarf_end(binary->dwarf);
-    dwarf_end(binary->shared_dwarf);
+    close_dwarf(&binary->dwarf);
+    close_dwarf(&binary->shared_dwarf);
     elf_end(binary->shared_debug);
     elf_end(binary->debug);
     elf_end(binary->elf);

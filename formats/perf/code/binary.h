@@ -10,6 +10,12 @@
 
 #define PA_PERF_VDSO_PATH "[vdso]"
 
+typedef struct pa_perf_dwarf {
+    Dwarf *handle;
+    char *image; /* this and the next are an inflated copy, where the file is compressed */
+    Elf *inflated;
+} pa_perf_dwarf;
+
 /* Set the first three fields and zero the others. */
 typedef struct pa_perf_binary {
     const char *symfs, *path;
@@ -20,7 +26,7 @@ typedef struct pa_perf_binary {
     time_t modified;
     char *image; /* the bytes of `elf`, where they are not a file's */
     Elf *debug, *shared_debug;
-    Dwarf *dwarf, *shared_dwarf;
+    pa_perf_dwarf dwarf, shared_dwarf;
     Dwarf_CFI *exception_frames;
     bool sought_dwarf;
 } pa_perf_binary;

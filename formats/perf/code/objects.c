@@ -130,7 +130,7 @@ bool pa_perf_find_place(pa_perf_objects *objects, pa_perf_object *object, uint64
 void pa_perf_objects_free(pa_perf_objects *objects) {
     for (size_t id = 0; id < objects->list.count; id++) {
         pa_perf_object *object = objects->list.items[id];
-        pa_perf_scopes_free(&object->scopes);
+        pa_perf_dwarf_index_free(&object->scopes);
         pa_perf_symbols_free(&object->symbols);
         pa_perf_binary_close(&object->binary);
         free(object);

@@ -24,7 +24,7 @@ typedef struct pa_perf_object {
     bool unverified; /* it has no recorded build id, and is newer than the recording */
     pa_perf_binary binary;
     pa_perf_symbols symbols;
-    pa_perf_scopes scopes;
+    pa_perf_dwarf_index scopes;
     struct pa_perf_object *inherited; /* the JIT code of the process that this one forked from */
 
     /* Samples with an unnamed frame here, those that ended in one, and the last to be counted. */
