@@ -1,5 +1,5 @@
-/* The form that `perf record --threads` and `--kcore` write: a folder whose file `data` holds the
- * header, and whose files `data.0`, `data.1` and so on hold more records. */
+/* The form that `perf record --threads` writes: a folder whose file `data` holds the header, and
+ * whose files `data.0`, `data.1` and so on hold more records. */
 #ifndef PA_PERF_FOLDER_H
 #define PA_PERF_FOLDER_H
 

@@ -121,9 +121,10 @@ uint32_t pa_perf_locate_anew(pa_perf_locations *locations, const pa_perf_space *
     return pa_perf_locate_in_object(locations, objects->nowhere, 0, false);
 }
 
-uint32_t pa_perf_function_of(const pa_perf_locations *locations, uint32_t location) {
+const pa_function *pa_perf_function_of(const pa_perf_locations *locations, uint32_t location) {
     uint32_t frame = locations->frames.items[locations->list.items[location].first_frame];
-    return reading_of(locations)->profile->stacks.frames.items[frame].function;
+    const pa_profile *profile = reading_of(locations)->profile;
+    return &profile->functions.items[profile->stacks.frames.items[frame].function];
 }
 
 void pa_perf_locations_free(pa_perf_locations *locations) {

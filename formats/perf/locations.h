@@ -62,8 +62,9 @@ static inline uint32_t pa_perf_locate(pa_perf_locations *locations, const pa_per
     return recent->location;
 }
 
-/* The function that the location's code belongs to, leaving inlining aside. */
-uint32_t pa_perf_function_of(const pa_perf_locations *locations, uint32_t location);
+/* The function that the location's code belongs to, leaving inlining aside. The pointer lasts
+ * until the next location is added. */
+const pa_function *pa_perf_function_of(const pa_perf_locations *locations, uint32_t location);
 
 void pa_perf_locations_free(pa_perf_locations *locations);
 

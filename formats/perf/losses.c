@@ -84,8 +84,8 @@ static bool report_cut_stacks(const pa_perf_losses *losses, pa_reading *reading)
         uint64_t count = losses->endings[ending];
         if (count && causes[ending] &&
             !pa_reading_warn(reading, &cut_stacks, count,
-                             "%.3g%% of the stacks lack their outer callers: they %s",
-                             percent(losses, count), causes[ending]))
+                             "%" PRIu64 " of %" PRIu64 " stacks lack their outer callers: they %s",
+                             count, losses->samples, causes[ending]))
             return false;
     }
     return true;

@@ -22,45 +22,48 @@ static void merge_runs_in_pairs(const pa_perf_waiting_list *from, pa_perf_waitin
 }
 
 /* Each CPU's records are already in order, so a few stable merges sort them all. */
-static bool sort_waiting(pa_perf_queue *queue) {
-    while (end_of_run(&queue->waiting, 0) < queue->waiting.count) {
-        pa_perf_waiting_list unsorted = queue->waiting;
-        queue->spare_list.count = 0;
-        if (!pa_array_reserve(&queue->spare_list, unsorted.count))
-            return false;
-        merge_runs_in_pairs(&unsorted, &queue->spare_list);
-        queue->waiting = queue->spare_list;
-        queue->spare_list = unsorted;
+static bool list_due(pa_perf_queue *queue, uint64_t limit) {
+    queue->due.count = queue->spare.count = 0;
+    if (!pa_array_reserve(&queue->due, queue->waiting.count) ||
+        !pa_array_reserve(&queue->spare, queue->waiting.count))
+        return false;
+    for (size_t i = 0; i < queue->waiting.count; i++)
+        if (queue->waiting.items[i].time <= limit)
+            queue->due.items[queue->due.count++] = queue->waiting.items[i];
+    while (end_of_run(&queue->due, 0) < queue->due.count) {
+        pa_perf_waiting_list unsorted = queue->due;
+        merge_runs_in_pairs(&unsorted, &queue->spare);
+        queue->due = queue->spare;
+        queue->spare = unsorted;
     }
     return true;
 }
 
-static bool hold(pa_perf_queue *queue, const pa_perf_record *record, uint64_t time) {
-    pa_slice whole = pa_slice_between(record->body.rest.at - PA_PERF_RECORD_HEADER_SIZE,
-                                      pa_slice_end(record->body.rest));
-    pa_perf_waiting entry = {time, record->offset, queue->bytes.count};
-    return pa_buffer_append(&queue->bytes, whole) && pa_array_push(&queue->waiting, entry);
+static void keep_later(pa_perf_queue *queue, uint64_t limit) {
+    size_t count = queue->waiting.count;
+    queue->bytes.count = queue->waiting.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        pa_perf_waiting entry = queue->waiting.items[i];
+        if (entry.time <= limit)
+            continue;
+        memmove(queue->bytes.items + queue->bytes.count, queue->bytes.items + entry.place,
+                entry.size);
+        entry.place = (uint32_t)queue->bytes.count;
+        queue->bytes.count += entry.size;
+        queue->waiting.items[queue->waiting.count++] = entry;
+    }
 }
 
-/* The records that stay move to the front of the list, and into the other buffer. */
 static bool deliver_until(pa_perf_queue *queue, uint64_t limit) {
-    if (!sort_waiting(queue))
-        return false;
-    size_t count = queue->waiting.count;
-    pa_buffer held = queue->bytes;
-    queue->bytes = queue->spare_bytes;
-    queue->spare_bytes = held;
-    queue->bytes.count = queue->waiting.count = 0;
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        pa_perf_waiting entry = queue->waiting.items[i];
-        pa_perf_cursor bytes = {pa_slice_after(pa_buffer_slice(&held), entry.place),
-                                queue->big_endian, false};
+    bool ok = list_due(queue, limit);
+    for (size_t i = 0; ok && i < queue->due.count; i++) {
+        pa_perf_waiting entry = queue->due.items[i];
+        pa_perf_cursor bytes = {
+            {queue->bytes.items + entry.place, entry.size}, queue->big_endian, false};
         pa_perf_record record = {.offset = entry.offset};
-        ok = pa_perf_take_record(&bytes, &record) &&
-             (entry.time <= limit ? queue->deliver(queue->context, &record)
-                                  : hold(queue, &record, entry.time));
+        ok = pa_perf_take_record(&bytes, &record) && queue->deliver(queue->context, &record);
     }
+    keep_later(queue, limit);
     return ok;
 }
 
@@ -68,13 +71,17 @@ bool pa_perf_queue_add(pa_perf_queue *queue, const pa_perf_record *record, uint6
     if (time == 0)
         return queue->deliver(queue->context, record);
     queue->latest = time > queue->latest ? time : queue->latest;
-    if (!hold(queue, record, time))
+    pa_slice whole = pa_slice_between(record->body.rest.at - PA_PERF_RECORD_HEADER_SIZE,
+                                      pa_slice_end(record->body.rest));
+    pa_perf_waiting entry = {time, record->offset, (uint32_t)queue->bytes.count,
+                             (uint32_t)whole.length};
+    if (!pa_buffer_append(&queue->bytes, whole) || !pa_array_push(&queue->waiting, entry))
         return false;
     if (queue->bytes.count <= queue->most_bytes)
         return true;
-    if (!sort_waiting(queue))
+    if (!list_due(queue, UINT64_MAX))
         return false;
-    queue->forced_until = queue->waiting.items[queue->waiting.count / 2].time;
+    queue->forced_until = queue->due.items[queue->due.count / 2].time;
     return deliver_until(queue, queue->forced_until);
 }
 
@@ -90,7 +97,7 @@ bool pa_perf_queue_flush(pa_perf_queue *queue) {
 
 void pa_perf_queue_free(pa_perf_queue *queue) {
     pa_array_free(&queue->waiting);
-    pa_array_free(&queue->spare_list);
+    pa_array_free(&queue->due);
+    pa_array_free(&queue->spare);
     pa_array_free(&queue->bytes);
-    pa_array_free(&queue->spare_bytes);
 }

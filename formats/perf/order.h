@@ -10,7 +10,7 @@ typedef bool pa_perf_deliver_fn(void *context, const pa_perf_record *record);
 
 typedef struct pa_perf_waiting {
     uint64_t time, offset;
-    size_t place; /* in the queue's bytes */
+    uint32_t place, size; /* in the queue's bytes */
 } pa_perf_waiting;
 
 typedef PA_ARRAY(pa_perf_waiting) pa_perf_waiting_list;
@@ -20,10 +20,12 @@ typedef struct pa_perf_queue {
     pa_perf_deliver_fn *deliver;
     void *context;
     bool big_endian;
-    size_t most_bytes; /* beyond which the older half is delivered without waiting for its round */
+    uint32_t
+        most_bytes; /* beyond which the older half is delivered without waiting for its round */
 
-    pa_perf_waiting_list waiting, spare_list;
-    pa_buffer bytes, spare_bytes;
+    pa_perf_waiting_list waiting; /* in the order of their bytes */
+    pa_perf_waiting_list due, spare;
+    pa_buffer bytes;
     uint64_t latest, latest_of_last_round;
     uint64_t forced_until; /* the time up to which records were delivered for lack of room */
 } pa_perf_queue;

@@ -31,8 +31,15 @@ typedef struct rule {
     pa_perf_expression expression;
 } rule;
 
+typedef enum method {
+    BY_TABLE,
+    BY_FRAME_POINTER, /* JIT compilers write no tables, but those that write maps keep it */
+    BY_TRAMPOLINE,    /* of python -X perf: a frame of 16 bytes, with or without that pointer */
+} method;
+
 /* How to get from the registers at one location to those of its caller. */
 typedef struct pa_perf_rules {
+    method by;
     pa_perf_expression frame_address; /* empty where the location has no table */
     rule *saved;
     size_t saved_count;
@@ -40,7 +47,9 @@ typedef struct pa_perf_rules {
     bool is_outermost, is_signal;
 } rules;
 
-static const rules no_rules = {0};
+static const rules no_rules = {.by = BY_TABLE};
+static const rules jit_rules = {.by = BY_FRAME_POINTER};
+static const rules trampoline_rules = {.by = BY_TRAMPOLINE};
 
 /* A killed recorder names no architecture, but each has its usual set of registers. */
 static const architecture *architecture_of(const pa_perf_recording *recording,
@@ -108,6 +117,16 @@ static const rules *look_up_rules(pa_arena *arena, const pa_perf_location *locat
     return found;
 }
 
+static const rules *choose_rules(pa_perf_unwinder *unwinder, uint32_t id, const architecture *cpu) {
+    const pa_perf_locations *locations = unwinder->locations;
+    const pa_perf_location *location = &locations->list.items[id];
+    if (location->object->kind != PA_PERF_JIT)
+        return look_up_rules(&unwinder->arena, location, cpu);
+    if (!pa_slice_starts(pa_slice_of(pa_perf_function_of(locations, id)->name), "py::"))
+        return &jit_rules;
+    return location->is_return ? &trampoline_rules : &no_rules;
+}
+
 /* NULL on failure. */
 static const rules *rules_of(pa_perf_unwinder *unwinder, uint32_t location,
                              const architecture *cpu) {
@@ -115,7 +134,7 @@ static const rules *rules_of(pa_perf_unwinder *unwinder, uint32_t location,
         return NULL;
     const rules **kept = &unwinder->rules.items[location];
     if (!*kept)
-        *kept = look_up_rules(&unwinder->arena, &unwinder->locations->list.items[location], cpu);
+        *kept = choose_rules(unwinder, location, cpu);
     return *kept;
 }
 
@@ -146,7 +165,6 @@ static bool step_by_rules(pa_perf_machine *machine, const rules *table, const ar
                                  &machine->registers.values[cpu->program_counter]);
 }
 
-/* JIT compilers write no tables, but those that write maps keep frame pointers. */
 static bool step_by_frame_pointer(pa_perf_machine *machine, const architecture *cpu) {
     uint64_t *values = machine->registers.values;
     uint64_t frame;
@@ -156,6 +174,15 @@ static bool step_by_frame_pointer(pa_perf_machine *machine, const architecture *
     values[cpu->stack_pointer] = frame + 16;
     return pa_perf_read_stack(machine, frame, &values[cpu->frame_pointer]) &&
            pa_perf_read_stack(machine, frame + 8, &values[cpu->program_counter]);
+}
+
+static bool step_over_trampoline(pa_perf_machine *machine, const architecture *cpu) {
+    uint64_t *values = machine->registers.values;
+    if (values[cpu->frame_pointer] == values[cpu->stack_pointer])
+        return step_by_frame_pointer(machine, cpu);
+    values[cpu->stack_pointer] += 16;
+    return pa_perf_read_stack(machine, values[cpu->stack_pointer] - 8,
+                              &values[cpu->program_counter]);
 }
 
 static bool load_machine(pa_perf_machine *machine, const pa_perf_sample *sample,
@@ -175,14 +202,15 @@ static bool load_machine(pa_perf_machine *machine, const pa_perf_sample *sample,
 }
 
 /* Moves to the caller's frame, or says why there is none. */
-static bool step(pa_perf_machine *machine, const rules *table, bool is_jit, const architecture *cpu,
+static bool step(pa_perf_machine *machine, const rules *table, const architecture *cpu,
                  pa_perf_ending *ending) {
     uint64_t *values = machine->registers.values;
     uint64_t stack_pointer = values[cpu->stack_pointer];
     uint64_t program_counter = values[cpu->program_counter];
     machine->ran_off_stack = false;
-    bool moved = !table->is_outermost && (is_jit ? step_by_frame_pointer(machine, cpu)
-                                                 : step_by_rules(machine, table, cpu));
+    bool moved = table->by == BY_TABLE ? !table->is_outermost && step_by_rules(machine, table, cpu)
+                 : table->by == BY_FRAME_POINTER ? step_by_frame_pointer(machine, cpu)
+                                                 : step_over_trampoline(machine, cpu);
     values[cpu->program_counter] &= cpu->address_bits;
     if (table->is_outermost || (moved && values[cpu->program_counter] == 0)) {
         *ending = PA_PERF_WHOLE;
@@ -208,12 +236,11 @@ bool pa_perf_unwind(pa_perf_unwinder *unwinder, const pa_perf_sample *sample,
         const rules *table = location == PA_NONE ? NULL : rules_of(unwinder, location, cpu);
         if (!table)
             return false;
-        pa_perf_object_kind kind = locations->list.items[location].object->kind;
-        if (depth > 0 && kind == PA_PERF_NOWHERE)
+        if (depth > 0 && locations->list.items[location].object->kind == PA_PERF_NOWHERE)
             break;
         if (!pa_array_push(stack, location))
             return false;
-        if (!step(&machine, table, kind == PA_PERF_JIT, cpu, ending))
+        if (!step(&machine, table, cpu, ending))
             break;
         is_return = !table->is_signal;
     }

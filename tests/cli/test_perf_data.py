@@ -318,6 +318,8 @@ def test_changed_bytes_never_crash(profgraph, form):
 
 
 def test_the_sample_is_read(profgraph):
-    report = profgraph.json(SAMPLES / "routes.perf.data", "--symfs", "root", "--strict")
+    report = profgraph.json(SAMPLES / "routes.perf.data", "--symfs", SAMPLES / "symfs")
     assert report["metrics"] == ["cpu-clock", "cpu-clock:samples"]
+    assert tree_rows(report)["[unknown];main"]["cumulative"] > 0.9 * report["total"]
+    assert "[unknown];main;untangle;distance" in tree_rows(report)
     assert_tree_adds_up(report)

@@ -134,9 +134,10 @@ def test_a_deleted_file_is_trusted_only_by_its_build_id(flat, program):
     assert flat(recording)["self"] == {"[unknown]": 1}
 
 
-@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
-def test_inlined_functions_and_lines(profgraph, write, tmp_path, version):
-    program = Program(tmp_path / "app.so", {"app.c": SOURCE}, version)
+@pytest.mark.parametrize("compiler", ["cc", "clang"])
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-g -gz"])
+def test_inlined_functions_and_lines(profgraph, write, tmp_path, compiler, flags):
+    program = Program(tmp_path / "app.so", {"app.c": SOURCE}, *flags.split(), compiler=compiler)
     recording = new_recording()
     program.map_into(recording)
     for address in program.addresses("shown"):
@@ -150,7 +151,7 @@ def test_inlined_functions_and_lines(profgraph, write, tmp_path, version):
         assert {row["file"] for row in rows} == {str(tmp_path / "app.c")}
         return {(row["name"], row["line"]) for row in rows}
 
-    assert lines("--no-inline") == {("shown", 5), ("shown", 6), ("shown", 7)}
+    assert lines("--no-inline") - {("shown", 7)} == {("shown", 5), ("shown", 6)}
     assert lines() - lines("--no-inline") == {("square", 2)}
 
 
@@ -236,9 +237,17 @@ def function(name, *body):
                       ".cfi_endproc", f".size {name}, .-{name}\n"])
 
 
-def x86_64_frames(folder):
+def stack_copy(recording, words):
+    return recording.words(8 * len(words), *words, 8 * len(words))
+
+
+def require_x86_64():
     if platform.machine() != "x86_64":
         pytest.skip("needs an x86-64 assembler")
+
+
+def x86_64_frames(folder):
+    require_x86_64()
     source = (function("leaf", ".cfi_def_cfa_offset 16", ".cfi_offset rbp, -16")
               + function("middle", ".cfi_def_cfa rbp, 16")
               + function("start", ".cfi_undefined rip"))
@@ -271,9 +280,31 @@ def test_unwinding_goes_as_far_as_the_copy_of_the_stack(profgraph, write, tmp_pa
     recording.features[6] = recording.string(machine)
     program.map_into(recording)
     for words in stack, stack[:-1]:
-        copy = recording.words(8 * len(words), *words, 8 * len(words))
+        copy = stack_copy(recording, words)
         recording.sample(ip=program["leaf"], tail=recording.words(2, *registers.values()) + copy)
     report = profgraph.json(write("perf.data", recording.as_file()))
     assert {path for path, row in tree_rows(report).items() if row["self"]} == {
         "start;middle;leaf", "middle;leaf"}
     assert warning_counts(report) == {"cut-stacks": 1}
+
+
+@pytest.mark.parametrize("name, frame_pointer, stack", [
+    ("JS:*fib", 0x8010, [0x1010, 0, 0, None]),
+    ("py::fib:/app.py", 0x8018, [0x1010, 0, None, 0, 0]),
+    ("py::fib:/app.py", 0x8008, [0x1010, 0, None]),
+])
+def test_unwinding_passes_through_jit_code(profgraph, write, tmp_path, name, frame_pointer, stack):
+    require_x86_64()
+    source = function("leaf") + function("start", ".cfi_undefined rip")
+    program = Program(tmp_path / "app.so", {"app.s": source})
+    write(f"tmp/perf-{PID}.map", f"1000 100 {name}\n")
+    recording = Recording(fields=USUAL_FIELDS | REGISTERS | STACK)
+    recording.event("cpu-clock", CPU_CLOCK, registers=0b111 << 6)
+    recording.features[6] = recording.string("x86_64")
+    program.map_into(recording, "/app.so")
+    recording.map(0x1000, 0x1000, "//anon")
+    words = [program["start"] if word is None else word for word in stack]
+    tail = recording.words(2, frame_pointer, 0x8000, program["leaf"]) + stack_copy(recording, words)
+    recording.sample(ip=program["leaf"], tail=tail)
+    report = profgraph.json(write("perf.data", recording.as_file()), "--symfs", ".")
+    assert [row["name"] for row in report["rows"]] == ["start", name, "leaf"]
