@@ -146,8 +146,8 @@ static bool map_kernel(pa_perf_processes *processes, map_record map) {
     objects->kernel->id = map.id;
     if (map.offset == 0)
         return true;
-    objects->anchor = (pa_perf_anchor){
-        pa_profile_string(objects->recording->reading->profile, map.path), map.offset};
+    const char *name = pa_profile_string(objects->recording->reading->profile, map.path);
+    objects->anchor = (pa_perf_anchor){name, map.offset, map.start + map.length};
     return objects->anchor.name != NULL;
 }
 

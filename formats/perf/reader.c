@@ -37,7 +37,7 @@ static pa_fit probe_perf(pa_slice head) {
 
 static bool add_part(session *run, const char *path, int descriptor) {
     pa_reading *reading = run->recording.reading;
-    const pa_load_options quiet = {.size = sizeof quiet};
+    static const pa_load_options quiet = {.size = sizeof quiet};
     pa_buffer label = {0};
     part added = {{.recording = &run->recording, .end = PA_PERF_UNBOUNDED}, descriptor, 0, false};
     if (pa_buffer_printf(&label, "%s: ", path))
@@ -98,6 +98,14 @@ static part *part_furthest_behind(const session *run) {
     return found;
 }
 
+/* The loader watches only its own input. */
+static bool check_input(pa_reading *reading, const pa_input *input) {
+    if (input == reading->input || input->failure.code == PA_OK)
+        return true;
+    *reading->err = input->failure;
+    return false;
+}
+
 static bool read_records(session *run) {
     for (part *source; (source = part_furthest_behind(run));) {
         pa_perf_record record;
@@ -108,7 +116,7 @@ static bool read_records(session *run) {
             if (!route(run, source, &record))
                 return false;
         }
-        if (source->stream.failed)
+        if (source->stream.failed || !check_input(run->recording.reading, source->stream.input))
             return false;
     }
     return pa_perf_queue_flush(&run->queue);

@@ -217,6 +217,15 @@ def test_samples_keep_their_times(tree):
     assert counts(tree, recording, "--time", "0.5:2") == {"work": 1}
 
 
+def test_recordings_line_up_by_the_wall_clock(profgraph, write):
+    for name, leaf, boot, wall in ("a", MAIN, 900, 100), ("b", WORK, 50, 103):
+        recording = started()
+        recording.features[29] = recording.pack("II2Q", 1, 1, wall * 10**9, boot * 10**9)
+        recording.sample(leaf, time=(boot + 1) * 10**9)
+        write(name, recording.as_file())
+    assert list(tree_rows(profgraph.json("a", "b", *OPTIONS, "--time", "2.5:3.5"))) == ["work"]
+
+
 def test_the_sampled_address_is_the_leaf_once(tree):
     recording = started()
     recording.sample(WORK + 4, MAIN, ip=WORK)

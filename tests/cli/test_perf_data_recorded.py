@@ -68,7 +68,8 @@ def record(folder, compiler, source, *options):
         pytest.skip(f"perf cannot record here: {error.stderr.strip()[:200]}")
 
 
-@pytest.mark.parametrize("options", [("-g",), ("-g", "-z"), ("--call-graph", "dwarf")], ids=" ".join)
+@pytest.mark.parametrize("options", [("-g",), ("-g", "-z"), ("--call-graph", "dwarf")],
+                         ids=" ".join)
 @pytest.mark.parametrize("compiler", ["cc", "c++"])
 def test_costs_agree_with_perf_report(profgraph, write, tmp_path, compiler, options):
     source = SAMPLES / "routes.c" if compiler == "cc" else write("shapes.cpp", SHAPES)

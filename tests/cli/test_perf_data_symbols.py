@@ -226,6 +226,11 @@ def test_kernel_symbols_come_from_the_cache_and_never_from_another_kernel(flat, 
     assert flat(recording)["self"] == {"schedule": 1, "spin": 1}
 
 
+def test_the_running_kernel_is_not_assumed_for_a_killed_recorder(profgraph, write):
+    report = profgraph.json(write("perf.data", kernel_recording().as_file(killed=True)))
+    assert {row["name"] for row in report["rows"]} == {"[unknown]"}
+
+
 def test_hidden_or_missing_kernel_symbols(profgraph, flat, write):
     write("zeros", "0000000000000000 T _text\n0000000000000000 T schedule\n")
     assert set(flat(kernel_recording(), "--kallsyms", "zeros")["self"]) == {"[unknown]"}

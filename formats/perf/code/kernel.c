@@ -32,17 +32,22 @@ static pa_perf_build_id running_build_id(void) {
     return (pa_perf_build_id){0};
 }
 
+static bool has_running_release(const pa_perf_recording *recording) {
+    struct utsname system;
+    return recording->kernel_release && uname(&system) == 0 &&
+           strcmp(recording->kernel_release, system.release) == 0;
+}
+
 bool pa_perf_was_recorded_here(const pa_perf_recording *recording) {
     struct utsname system;
-    return recording->host && recording->kernel_release && uname(&system) == 0 &&
-           strcmp(recording->host, system.nodename) == 0 &&
-           strcmp(recording->kernel_release, system.release) == 0;
+    return has_running_release(recording) && recording->host && uname(&system) == 0 &&
+           strcmp(recording->host, system.nodename) == 0;
 }
 
 typedef enum likeness {
     OTHER_KERNEL,
     SAME_KERNEL,
-    SAME_IF_IN_PLACE, /* all there is to go by is the anchor, which each boot places at random */
+    SAME_IF_IN_PLACE, /* all there is to go by is where it starts and ends */
 } likeness;
 
 static likeness compare_with_running(const pa_perf_recording *recording,
@@ -50,9 +55,10 @@ static likeness compare_with_running(const pa_perf_recording *recording,
     pa_perf_build_id running = running_build_id();
     if (id->length && running.length)
         return pa_perf_same_build(id, &running) ? SAME_KERNEL : OTHER_KERNEL;
-    if (recording->kernel_release)
-        return pa_perf_was_recorded_here(recording) ? SAME_KERNEL : OTHER_KERNEL;
-    return SAME_IF_IN_PLACE;
+    if (pa_perf_was_recorded_here(recording))
+        return SAME_KERNEL;
+    return recording->kernel_release && !has_running_release(recording) ? OTHER_KERNEL
+                                                                        : SAME_IF_IN_PLACE;
 }
 
 /* Replaces `kallsyms` if the running kernel's list fits. */
@@ -64,7 +70,7 @@ static bool try_running(const pa_perf_recording *recording, const pa_perf_build_
         return true;
     pa_perf_kallsyms running = {0};
     bool ok = pa_perf_read_kallsyms(pa_perf_open_under(symfs, "/proc/kallsyms"), anchor, &running);
-    if (running.anchored && (kernel == SAME_KERNEL || running.shift == 0)) {
+    if (running.anchored && (kernel == SAME_KERNEL || (running.shift == 0 && running.ends_alike))) {
         pa_perf_kallsyms replaced = *kallsyms;
         *kallsyms = running;
         running = replaced;

@@ -15,7 +15,7 @@ typedef bool line_reader(void *context, pa_slice line);
 static bool read_lines(int descriptor, line_reader *read_line, void *context) {
     if (descriptor < 0)
         return true;
-    const pa_load_options quiet = {.size = sizeof quiet};
+    static const pa_load_options quiet = {.size = sizeof quiet};
     pa_input *input = pa_input_open(pa_source_of_descriptor(descriptor, "", &quiet));
     bool ok = input != NULL;
     if (ok) {
@@ -67,6 +67,8 @@ static bool read_kernel_line(void *context, pa_slice line) {
         kallsyms->anchored = true;
         kallsyms->shift = range.start - reader->anchor.address;
     }
+    if (range.start - kallsyms->shift == reader->anchor.end && pa_slice_starts(name, "_e"))
+        kallsyms->ends_alike = true; /* perf takes _etext or _edata, by its version */
     /* Modules do not move with the kernel, so those of another boot could lie anywhere. */
     if (line.length && kallsyms->shift)
         return true;

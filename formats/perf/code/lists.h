@@ -8,11 +8,13 @@
 typedef struct pa_perf_anchor {
     const char *name; /* NULL where there is none */
     uint64_t address;
+    uint64_t end; /* of the kernel's mapping */
 } pa_perf_anchor;
 
 typedef struct pa_perf_kallsyms {
     pa_perf_symbols symbols; /* empty where the addresses were hidden */
     bool anchored;           /* the list has the anchor */
+    bool ends_alike;         /* as the recorded mapping, which a kernel of another size would not */
     uint64_t shift;          /* to add to a recorded address, modulo 2^64 */
 } pa_perf_kallsyms;
 
