@@ -21,6 +21,7 @@ enum {
 };
 
 /* Every recording has a few samples in the loader or in a prologue, where stacks go astray. */
+#define LEAST_CUT_PERCENT 0.1
 #define LEAST_UNNAMED_PERCENT 1.0
 #define LEAST_ASTRAY_PERCENT 5.0
 
@@ -82,7 +83,7 @@ static bool report_cut_stacks(const pa_perf_losses *losses, pa_reading *reading)
     };
     for (size_t ending = 0; ending < PA_PERF_ENDINGS; ending++) {
         uint64_t count = losses->endings[ending];
-        if (count && causes[ending] &&
+        if (percent(losses, count) >= LEAST_CUT_PERCENT && causes[ending] &&
             !pa_reading_warn(reading, &cut_stacks, count,
                              "%" PRIu64 " of %" PRIu64 " stacks lack their outer callers: they %s",
                              count, losses->samples, causes[ending]))

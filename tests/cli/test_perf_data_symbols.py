@@ -155,6 +155,21 @@ def test_inlined_functions_and_lines(profgraph, write, tmp_path, compiler, flags
     assert lines() - lines("--no-inline") == {("square", 2)}
 
 
+def test_debug_information_that_binaries_share_is_sought_under_symfs(flat, tmp_path):
+    names = [f"inlined_function_{number}" for number in range(20)]
+    source = "".join(SOURCE[:SOURCE.index("static int")].replace("square", name) for name in names)
+    source += "int shown(int x) { return %s; }" % " + ".join(f"{name}(&x)" for name in names)
+    program, twin = (Program(tmp_path / name, {"app.c": source}, "-g") for name in ("a.so", "b.so"))
+    run_tool("dwz", "-m", tmp_path / "shared.debug", "-M", "/shared.debug", program.path, twin.path)
+    recording = new_recording()
+    program.map_into(recording, "/a.so")
+    for address in program.addresses("shown"):
+        recording.sample(address)
+    assert set(flat(recording, "--symfs", ".")["self"]) == {"shown", *names}
+    (tmp_path / "shared.debug").unlink()
+    assert set(flat(recording, "--symfs", ".")["self"]) == {"shown"}
+
+
 def test_static_functions_of_one_name_stay_apart(flat, tmp_path):
     source = "static int compare(int x) { return x; }\nint %s(int x) { return compare(x); }"
     program = Program(tmp_path / "app.so", {"a.c": source % "a", "b.c": source % "b"})
