@@ -7,6 +7,7 @@
 #include "base/options.h"
 #include "load_file.h"
 #include "model/merge.h"
+#include "perf/folder.h"
 #include "twins.h"
 
 static const pa_concern skipped_file = {"skipped-file", true};
@@ -175,6 +176,16 @@ static bool list_folder(loader *load, const char *folder) {
     return ok && (count > 0 || refuse_folder(load, folder));
 }
 
+/* Some recordings are folders themselves. */
+static bool list_folder_or_recording(loader *load, const char *folder) {
+    pa_buffer head = {0};
+    bool ok =
+        pa_perf_find_folder_head(folder, &head) &&
+        (head.count ? list_file(load, pa_buffer_slice(&head), NULL) : list_folder(load, folder));
+    pa_array_free(&head);
+    return ok;
+}
+
 static bool is_folder(const char *path) {
     struct stat status;
     return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -191,7 +202,7 @@ pa_profile *pa_load(const char *const *paths, size_t count, const pa_load_option
     bool ok = adopt_options(&load.options, options, err) &&
               (count > 0 || pa_fail(err, PA_ERR_USAGE, "no input file"));
     for (size_t i = 0; ok && i < count; i++)
-        ok = is_folder(paths[i]) ? list_folder(&load, paths[i])
+        ok = is_folder(paths[i]) ? list_folder_or_recording(&load, paths[i])
                                  : list_file(&load, pa_slice_of(paths[i]), NULL);
     ok = ok && pair_twins(&load) && add_inputs(&load) && pa_warn_of_twins(load.merged) &&
          pa_warnings_add_all(&load.merged->warnings, &load.skipped);

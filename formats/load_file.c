@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "codecs/demangle.h"
 #include "model/finish.h"
+#include "model/merge.h"
 
 /* Enough to see past a long header, or a program's own output before a pasted listing. */
 enum {
@@ -86,6 +88,42 @@ static bool weigh_stream_failure(pa_reading *reading, bool salvaged) {
     return false;
 }
 
+static bool is_mangled(const pa_function *function) {
+    return !function->symbol && function->name[0] == '_' &&
+           (function->name[1] == 'Z' || function->name[1] == 'R');
+}
+
+static bool demangle_function(void *context, pa_function *function) {
+    pa_buffer *name = context;
+    name->count = 0;
+    if (!is_mangled(function))
+        return true;
+    if (!pa_demangle(function->name, name))
+        return false;
+    if (strcmp(name->items, function->name) != 0) {
+        function->symbol = function->name;
+        function->name = name->items;
+    }
+    return true;
+}
+
+/* Any format can carry the symbols of C++ and Rust as the linker spelled them. */
+static bool demangle_names(pa_profile **profile) {
+    size_t id = 0;
+    while (id < (*profile)->functions.count && !is_mangled(&(*profile)->functions.items[id]))
+        id++;
+    if (id == (*profile)->functions.count)
+        return true;
+    pa_buffer name = {0};
+    pa_profile *readable = pa_profile_copy(*profile, demangle_function, &name);
+    pa_array_free(&name);
+    if (!readable)
+        return false;
+    pa_profile_free(*profile);
+    *profile = readable;
+    return true;
+}
+
 static bool read_input(pa_reading *reading) {
     pa_input *input = reading->input;
     const char *format = reading->options->format;
@@ -108,7 +146,8 @@ static bool read_input(pa_reading *reading) {
     pa_origin origin = {reading->path, name, reading->producer ? reading->producer : name,
                         reading->command, reading->host};
     return pa_profile_add_origin(reading->profile, origin) &&
-           pa_profile_finish(reading->profile, reading->path, reading->err);
+           pa_profile_finish(reading->profile, reading->path, reading->err) &&
+           demangle_names(&reading->profile);
 }
 
 static bool is_standard_input(const char *path) {

@@ -1,6 +1,7 @@
 /* The list of formats. Detection, help and the tests that cover every format walk it. */
 #include "reader.h"
 
+extern const pa_reader pa_reader_perf;
 extern const pa_reader pa_reader_pstats;
 extern const pa_reader pa_reader_print_stats;
 extern const pa_reader pa_reader_time_monitor;
@@ -16,6 +17,7 @@ extern const pa_reader pa_reader_folded_diff;
 
 /* clang-format off */
 static const pa_reader *const readers[] = {
+    &pa_reader_perf,
     &pa_reader_pstats,
     &pa_reader_print_stats,
     &pa_reader_time_monitor,

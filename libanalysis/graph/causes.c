@@ -16,47 +16,9 @@ bool pa_is_communication(const pa_function *function) {
     return starts_with_any(name, prefixes, PA_COUNT_OF(prefixes));
 }
 
-/* torch strips the installation folder from paths, so a library shows only by its name. These are
- * the ones that commonly stand between a training script and an operator. */
-static bool is_in_known_library(const char *file) {
-    static const char *const modules[] = {"accelerate",
-                                          "apex",
-                                          "collections",
-                                          "concurrent",
-                                          "contextlib.py",
-                                          "copy.py",
-                                          "deepspeed",
-                                          "diffusers",
-                                          "einops",
-                                          "functools.py",
-                                          "importlib",
-                                          "lightning",
-                                          "numpy",
-                                          "multiprocessing",
-                                          "peft",
-                                          "pickle.py",
-                                          "runpy.py",
-                                          "timm",
-                                          "pytorch_lightning",
-                                          "threading.py",
-                                          "torch",
-                                          "torchaudio",
-                                          "tqdm",
-                                          "torchmetrics",
-                                          "torchvision",
-                                          "transformers",
-                                          "triton",
-                                          "typing.py"};
-    pa_slice top = {file, strcspn(file, "/\\")};
-    for (size_t i = 0; i < PA_COUNT_OF(modules); i++)
-        if (pa_slice_is(top, modules[i]))
-            return true;
-    return false;
-}
-
 static bool is_own_code(const pa_function *function) {
     return function->role == PA_ROLE_CODE && function->file &&
-           pa_provenance_of(function) == PA_CODE_OTHER && !is_in_known_library(function->file);
+           pa_provenance_of(function) == PA_CODE_OTHER;
 }
 
 /* As "ProfilerStep#3", "Optimizer.step#SGD.step" and "nccl:all_reduce". */

@@ -110,7 +110,9 @@ static bool holds_relative(own_folder *folder, const char *file, bool *holds) {
 }
 
 static bool holds_file(own_folder *folder, const char *file, bool *holds) {
-    const char *rest = path_within(file, folder->typed);
+    bool is_stripped_library = is_relative(file) && pa_provenance_of_path(file) != PA_CODE_OTHER;
+    const char *rest =
+        is_stripped_library && !*folder->typed ? NULL : path_within(file, folder->typed);
     if (!rest)
         rest = path_within(file, folder->rewritten);
     if (!rest && folder->resolved[0])
@@ -136,7 +138,7 @@ bool pa_find_own_code(pa_profile *profile, const pa_selection *selection, const 
         const char *file = profile->functions.items[id].file;
         bool holds = false;
         ok = !is_source_file(file) || holds_file(&own, file, &holds);
-        is_mine[id] |= holds;
+        is_mine[id] |= holds || profile->functions.items[id].role == PA_ROLE_BLOCK;
         any |= holds;
     }
     pa_array_free(&rewritten);

@@ -10,7 +10,8 @@
 pa_profile *pa_rewrite_paths(const pa_profile *profile, const pa_selection *selection);
 
 /* Sets is_mine[id] for each function whose source lies in `folder`, installed packages and the
- * standard library aside. `profile` has had its paths rewritten. */
+ * standard library aside, and for each block, which the user named. `profile` has had its paths
+ * rewritten. */
 bool pa_find_own_code(pa_profile *profile, const pa_selection *selection, const char *folder,
                       bool *is_mine);
 

@@ -39,6 +39,30 @@ static pa_provenance find_library(const char *path, const char **within) {
     return found;
 }
 
+static bool is_listed(pa_slice name, const char *words) {
+    for (pa_slice rest = pa_slice_of(words); rest.length;)
+        if (pa_slice_equal(pa_slice_word(&rest), name))
+            return true;
+    return false;
+}
+
+/* torch and py-spy strip the installation folder, so a library shows only by its name. These are
+ * the ones that commonly stand between a script and its work. */
+static pa_provenance provenance_by_name(const char *path) {
+    static const char packages[] =
+        "accelerate apex deepspeed diffusers einops lightning numpy pandas peft pytorch_lightning "
+        "scipy timm torch torchaudio torchmetrics torchvision tqdm transformers triton";
+    static const char standard[] =
+        "asyncio collections concurrent contextlib.py copy.py functools.py importlib json "
+        "multiprocessing pickle.py runpy.py threading.py typing.py";
+    pa_slice top = {path, strcspn(path, "/\\")};
+    if (top.length == 0)
+        return PA_CODE_OTHER;
+    return is_listed(top, packages)   ? PA_CODE_PACKAGE
+           : is_listed(top, standard) ? PA_CODE_STANDARD
+                                      : PA_CODE_OTHER;
+}
+
 pa_provenance pa_provenance_of_path(const char *path) {
     pa_slice whole = pa_slice_of(path);
     if (pa_slice_is(whole, "~") || pa_slice_is(whole, "") || pa_slice_is(whole, "<built-in>"))
@@ -46,7 +70,8 @@ pa_provenance pa_provenance_of_path(const char *path) {
     if (pa_slice_starts(whole, "<frozen "))
         return PA_CODE_STANDARD;
     const char *within;
-    return find_library(path, &within);
+    pa_provenance installed = find_library(path, &within);
+    return installed == PA_CODE_OTHER ? provenance_by_name(path) : installed;
 }
 
 const char *pa_path_within_library(const char *path) {

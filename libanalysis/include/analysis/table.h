@@ -56,8 +56,8 @@ typedef struct pa_table_info {
     double omitted_self; /* their self cost; NaN where rows do not add up */
     bool prose;          /* rows are statements, with a command each */
     const char *estimate_meaning; /* for a legend: why the marked figures are not exact */
-    bool fixed_metric;   /* the view is in this metric whichever is asked for */
-    const char *note;    /* for people: how to read the table, or why it is empty; may be NULL */
+    bool fixed_metric;            /* the view is in this metric whichever is asked for */
+    const char *note; /* for people: how to read the table, or why it is empty; may be NULL */
 } pa_table_info;
 
 /* A table keeps its profile alive, so the two may be freed in any order. */

@@ -237,9 +237,7 @@ static void add_omitted(const wording *words, text *built) {
 
 static void add_other_metrics(const wording *words, text *built) {
     const pa_metric *metric;
-    for (size_t i = 0;
-          (metric = pa_profile_metric(words->info->profile, i));
-         i++) {
+    for (size_t i = 0; (metric = pa_profile_metric(words->info->profile, i)); i++) {
         if (strcmp(metric->name, words->info->metric->name) == 0)
             continue;
         text_add(built, built->length ? ", " : "--metric can also show: ");
