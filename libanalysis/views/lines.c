@@ -1,69 +1,99 @@
+/* The lines view: annotated source for a line profile, and the top lines for any other. */
 #include <math.h>
+#include <sys/stat.h>
 
 #include "model/tally.h"
 #include "views/call_rows.h"
+#include "views/line_table.h"
 
-static const pa_column_spec columns[] = {
-    PA_FUNCTION_COLUMN("function"),
-    {{"cost", "cost", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
-    {{"cumulative", "cum", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
-    {{"hits", "hits", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
-    {{"source", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
-};
+static const pa_concern overlapping_lines = {"overlapping-lines", false};
 
-enum {
-    COST_CELLS = 1 << 1 | 1 << 2
-};
-
-static bool add_line(pa_viewing *viewing, pa_source_line line, pa_figures figures) {
-    pa_function *place = pa_arena_array(&viewing->table->arena, pa_function, 1);
-    if (!place)
-        return false;
-    *place = *pa_viewing_function(viewing, line.function);
-    place->line = line.line;
-    place->column = 0;
-    if (line.file)
-        place->file = line.file;
-    const pa_cell cells[] = {{.function = place},
-                             {.number = figures.cost.self},
-                             {.number = figures.cost.cumulative},
-                             {.number = figures.calls.all},
-                             {.text = line.text}};
-    return pa_table_add_row(viewing->table, (pa_row){0}, cells,
-                            figures.flags & PA_ESTIMATED_COST ? COST_CELLS : 0);
+/* A line profile keeps a line for which it has no figures as no hits that cost nothing. */
+static bool has_figures(const pa_ledger *ledger, uint32_t row) {
+    bool any = ledger->calls.items[row].all != 0;
+    for (uint32_t metric = 0; !any && metric < ledger->costs.count; metric++)
+        any = pa_ledger_row(ledger, metric, row).cost.self != 0;
+    return any;
 }
 
-static bool add_lines(pa_viewing *viewing, const pa_line_costs *costs, uint32_t metric) {
-    for (uint32_t row = 0; row < costs->lines.count; row++) {
-        pa_figures figures = pa_ledger_row(&costs->ledger, metric, row);
-        if (!(figures.flags & PA_PRESENT))
-            continue;
-        if (fmax(fabs(figures.cost.self), fabs(figures.cost.cumulative)) < pa_least_cost(viewing))
-            viewing->table->info.omitted_rows++;
-        else if (!add_line(viewing, costs->lines.items[row], figures))
+static bool gather(const pa_viewing *viewing, const pa_line_costs *costs, uint32_t metric,
+                   pa_line_rows *rows) {
+    for (uint32_t id = 0; id < costs->lines.count; id++) {
+        pa_source_line line = costs->lines.items[id];
+        const pa_function *function = pa_viewing_function(viewing, line.function);
+        pa_line_row row = {.function = function,
+                           .file = line.file ? line.file : function->file,
+                           .text = line.text,
+                           .line = line.line,
+                           .stored = costs == &viewing->profile->lines ? id : PA_NONE,
+                           .has_figures = has_figures(&costs->ledger, id),
+                           .figures = pa_ledger_row(&costs->ledger, metric, id)};
+        if ((row.figures.flags & PA_PRESENT) && !pa_array_push(rows, row))
             return false;
     }
     return true;
 }
 
-static bool run_lines(pa_viewing *viewing) {
-    const pa_profile *profile = viewing->profile;
+static bool gather_all(pa_viewing *viewing, pa_line_rows *rows) {
+    const pa_stacks *stacks = pa_viewing_stacks(viewing, viewing->options.flags & PA_VIEW_BRIEF);
     pa_line_costs sampled = {0};
     pa_tally tally = {.metric = viewing->metric, .lines = &sampled};
-    bool ok = pa_tally_stacks(&profile->stacks, &tally) && add_lines(viewing, &sampled, 0) &&
-              add_lines(viewing, &profile->lines, viewing->metric) &&
-              pa_table_order_list(viewing->table, &viewing->keys, pa_list_length(viewing));
+    bool ok = stacks && pa_tally_stacks(stacks, &tally) && gather(viewing, &sampled, 0, rows) &&
+              gather(viewing, &viewing->profile->lines, viewing->metric, rows);
     pa_line_costs_free(&sampled);
     return ok;
 }
 
+/* Several functions' lines can hold the same time, since a line's includes that of its calls. */
+static bool warn_of_overlap(pa_viewing *viewing, const pa_line_rows *rows) {
+    const pa_function *first = NULL;
+    for (size_t i = 0; i < rows->count; i++) {
+        const pa_line_row *row = &rows->items[i];
+        if (!(fabs(row->figures.cost.self) > 0))
+            continue;
+        if (first && row->function != first)
+            return pa_warn(&viewing->table->warnings, &overlapping_lines, NULL, 1,
+                           "a line's cost includes its calls, so where one listed function calls "
+                           "another, the total counts that cost twice");
+        first = row->function;
+    }
+    return true;
+}
+
+static pa_line_layout layout_of(const pa_viewing *viewing) {
+    const pa_view_options *options = &viewing->options;
+    bool is_line_profile = !(viewing->profile->evidence & (PA_HAS_TOTALS | PA_HAS_CALL_PATHS));
+    bool ranks = options->sort || options->top || options->min_percent > 0;
+    bool annotated = is_line_profile && !ranks;
+    return (pa_line_layout){is_line_profile, annotated,
+                            !annotated || !(options->flags & (PA_VIEW_BRIEF | PA_VIEW_ALL))};
+}
+
+static bool check_source_folder(const pa_viewing *viewing) {
+    const char *folder = viewing->options.source;
+    struct stat status;
+    return !folder || (stat(folder, &status) == 0 && S_ISDIR(status.st_mode)) ||
+           pa_fail(viewing->err, PA_ERR_USAGE, "the source folder %.600s is not a folder", folder);
+}
+
+static bool run_lines(pa_viewing *viewing) {
+    pa_line_layout layout = layout_of(viewing);
+    pa_quoting quoting = {layout.is_line_profile, !layout.without_blanks};
+    pa_line_rows rows = {0};
+    bool ok = check_source_folder(viewing) && gather_all(viewing, &rows) &&
+              pa_quote_source(viewing, &rows, quoting) &&
+              (!layout.is_line_profile || warn_of_overlap(viewing, &rows)) &&
+              pa_fill_line_table(viewing, &rows, layout);
+    pa_array_free(&rows);
+    return ok;
+}
+
 const pa_view_kind pa_view_lines = {
-    .about = {"lines", "a row for each source line, where the profile has them"},
+    .about = {"lines", "cost by source line, with the source, where the profile has lines"},
     .needs_any = PA_HAS_LINES,
     .load_flags = PA_LOAD_SOURCE,
-    .columns = columns,
-    .column_count = PA_COUNT_OF(columns),
+    .columns = pa_line_columns,
+    .column_count = PA_LINE_COLUMN_COUNT,
     .default_sort = "cost,cumulative,location",
     .run = run_lines,
 };
