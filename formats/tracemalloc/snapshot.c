@@ -147,9 +147,11 @@ static bool add_traces(snapshot *s, pa_pickle_value traces) {
 /* The list inside a Snapshot or its _Traces, or the value itself. */
 static pa_pickle_value unwrap_traces(pa_pickle_value value) {
     static const char *const attributes[] = {"traces", "_traces"};
-    for (size_t i = 0; i < PA_COUNT_OF(attributes); i++)
-        if (pa_pickle_get(value, attributes[i]).type != PA_PICKLE_MISSING)
-            value = pa_pickle_get(value, attributes[i]);
+    for (size_t i = 0; i < PA_COUNT_OF(attributes); i++) {
+        pa_pickle_value inner = pa_pickle_get(value, attributes[i]);
+        if (inner.type != PA_PICKLE_MISSING)
+            value = inner;
+    }
     return value;
 }
 
