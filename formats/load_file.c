@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "codecs/demangle.h"
+#include "codecs/pickle.h"
 #include "model/finish.h"
 #include "model/merge.h"
 
@@ -61,6 +62,9 @@ static const pa_reader *best_reader(pa_input *input, size_t head_size) {
 static bool refuse_foreign(pa_slice head, pa_error *err) {
     if (head.length == 0)
         return pa_fail_at_byte(err, PA_ERR_FOREIGN, 0, "the file is empty");
+    pa_pickle_opening opening;
+    if (pa_pickle_peek(head, &opening))
+        return pa_pickle_refuse(head, err);
     pa_buffer quoted = {0};
     pa_buffer names = {0};
     bool ok = list_formats(&names);

@@ -6,6 +6,10 @@ extern const pa_reader pa_reader_pstats;
 extern const pa_reader pa_reader_print_stats;
 extern const pa_reader pa_reader_time_monitor;
 extern const pa_reader pa_reader_time_monitor_log;
+extern const pa_reader pa_reader_lprof;
+extern const pa_reader pa_reader_line_profiler;
+extern const pa_reader pa_reader_line_table;
+extern const pa_reader pa_reader_tracemalloc;
 extern const pa_reader pa_reader_pprof;
 extern const pa_reader pa_reader_cpuprofile;
 extern const pa_reader pa_reader_speedscope;
@@ -22,6 +26,10 @@ static const pa_reader *const readers[] = {
     &pa_reader_print_stats,
     &pa_reader_time_monitor,
     &pa_reader_time_monitor_log,
+    &pa_reader_lprof,
+    &pa_reader_line_profiler,
+    &pa_reader_line_table,
+    &pa_reader_tracemalloc,
     &pa_reader_pprof,
     &pa_reader_cpuprofile,
     &pa_reader_speedscope,

@@ -18,6 +18,7 @@ extern const pa_view_kind pa_view_gaps;
 extern const pa_view_kind pa_view_kernels;
 extern const pa_view_kind pa_view_leaks;
 extern const pa_view_kind pa_view_groups;
+extern const pa_view_kind pa_view_series;
 extern const pa_view_kind pa_view_summary;
 
 /* The default is the first that the profile can give. */
@@ -36,6 +37,7 @@ static const pa_view_kind *const views[] = {
     &pa_view_kernels,
     &pa_view_leaks,
     &pa_view_groups,
+    &pa_view_series,
     &pa_view_summary,
 };
 /* clang-format on */

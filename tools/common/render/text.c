@@ -6,6 +6,7 @@
 #include "common/render/guides.h"
 #include "common/render/prose.h"
 #include "common/render/short_names.h"
+#include "common/render/source_lines.h"
 #include "common/render/wording.h"
 
 enum {
@@ -281,8 +282,8 @@ static void write_title(screen *s) {
     text_free(&overview);
 }
 
-static void write_footnotes(screen *s) {
-    for (size_t i = 0; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i); i++)
+static void write_footnotes(screen *s, bool told_of_omitted) {
+    for (size_t i = told_of_omitted; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i); i++)
         if (s->cell.length)
             text_write_wrapped(s->out, text_of(&s->cell), 0, s->width);
 }
@@ -296,12 +297,15 @@ static void render_text(FILE *out, const pa_table *table, const render_options *
     s.label_widths = tool_alloc(s.words.label_count, sizeof(size_t));
     lay_out(&s, options->bars);
     write_title(&s);
-    if (s.words.info->prose)
+    bool has_source = strcmp(s.words.info->view, "lines") == 0 && s.words.info->row_count;
+    if (has_source)
+        write_source_lines(out, &s.words, s.figure_widths, s.width, s.colour);
+    else if (s.words.info->prose)
         write_prose(out, &s.words, s.figure_widths, options->width ? s.width : PROSE_WIDTH,
                     s.colour);
     else
         write_rows(&s);
-    write_footnotes(&s);
+    write_footnotes(&s, has_source);
     wording_free(&s.words);
     guides_free(&s.lines);
     free(s.figure_widths);

@@ -166,6 +166,8 @@ static void add_place(const wording *words, text *built, const pa_function *func
     if (is_no_file(function->file)) {
         if (function->object)
             text_add_printable(built, short_path_of(&words->paths, function->object));
+        else if (function->line)
+            text_printf(built, "line %u", function->line);
         return;
     }
     text_add_printable(built, short_path_of(&words->paths, function->file));
