@@ -1,0 +1,138 @@
+#include "trace/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/trace.h"
+
+static bool fail_to(pa_error *err, const char *verb) {
+    pa_error_set_errno(err, verb, errno);
+    return false;
+}
+
+/* A link stays a link, and what it leads to is replaced. */
+static bool resolve(pa_trace_file *file) {
+    char *real = realpath(file->path, NULL);
+    if (!real)
+        return false;
+    free(file->path);
+    file->path = real;
+    return true;
+}
+
+static bool move_aside(pa_trace_file *file, pa_error *err) {
+    if (access(file->path, W_OK) != 0 || !resolve(file))
+        return fail_to(err, "replace");
+    if (!pa_buffer_printf(&file->aside, "%s.old-XXXXXX", file->path))
+        return false;
+    int placeholder = mkstemp(file->aside.items);
+    bool moved = placeholder >= 0 && rename(file->path, file->aside.items) == 0;
+    if (!moved)
+        fail_to(err, "replace");
+    if (placeholder >= 0)
+        close(placeholder);
+    if (placeholder >= 0 && !moved)
+        unlink(file->aside.items);
+    file->replacer = moved ? getpid() : 0;
+    return moved;
+}
+
+/* Without O_NONBLOCK, opening a pipe that nobody reads would wait for ever. A program that has
+ * closed its standard output must not find the trace in its place. */
+static bool open_to_append(pa_trace_file *file, mode_t permissions, pa_error *err) {
+    int first = open(file->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK,
+                     permissions);
+    if (first < 0)
+        return fail_to(err, "open");
+    file->descriptor = fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    struct stat status = {0};
+    bool ok = (file->descriptor >= 0 && fcntl(file->descriptor, F_SETFL, O_APPEND) == 0 &&
+               fstat(file->descriptor, &status) == 0) ||
+              fail_to(err, "open");
+    close(first);
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    return ok;
+}
+
+bool pa_trace_file_open(pa_trace_file *file, const char *path, uint64_t mode, pa_error *err) {
+    *file = (pa_trace_file){.descriptor = -1, .path = strdup(path)};
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    bool replaces = mode != PA_TRACE_APPEND && exists && S_ISREG(old.st_mode);
+    if (!file->path || (replaces && !move_aside(file, err)) ||
+        !open_to_append(file, replaces ? old.st_mode & 0777 : 0666, err))
+        return false;
+    if (mode != PA_TRACE_APPEND && !exists && resolve(file))
+        file->replacer = getpid();
+    return true;
+}
+
+/* A program may close descriptors that it does not know, and open its own files as them. */
+static bool is_still_ours(const pa_trace_file *file) {
+    struct stat status;
+    return fstat(file->descriptor, &status) == 0 && status.st_dev == file->device &&
+           status.st_ino == file->inode;
+}
+
+/* Gives 0 or the number of the error. */
+static int write_all(int descriptor, pa_slice bytes) {
+    while (bytes.length) {
+        ssize_t written = write(descriptor, bytes.at, bytes.length);
+        if (written > 0)
+            bytes = pa_slice_after(bytes, (size_t)written);
+        else if (written == 0 || errno != EINTR)
+            return written ? errno : EIO;
+    }
+    return 0;
+}
+
+/* Takes the signal that a failed write raised, unless the program had one waiting already. */
+static void withdraw(int raised, const sigset_t *waiting_before) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, raised);
+    if (!sigismember(waiting_before, raised))
+        sigtimedwait(&only, NULL, &(struct timespec){0, 0});
+}
+
+bool pa_trace_file_append(const pa_trace_file *file, pa_slice bytes, pa_error *err) {
+    sigset_t deadly;
+    sigset_t mask;
+    sigset_t waiting;
+    sigemptyset(&deadly);
+    sigaddset(&deadly, SIGPIPE);
+    sigaddset(&deadly, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &deadly, &mask);
+    sigpending(&waiting);
+    int failure = is_still_ours(file) ? write_all(file->descriptor, bytes) : EBADF;
+    if (failure == EPIPE || failure == EFBIG)
+        withdraw(failure == EPIPE ? SIGPIPE : SIGXFSZ, &waiting);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (failure)
+        pa_error_set_errno(err, "write", failure);
+    return !failure;
+}
+
+void pa_trace_file_commit(pa_trace_file *file) {
+    if (file->replacer == getpid() && file->aside.count)
+        unlink(file->aside.items);
+    file->replacer = 0;
+}
+
+bool pa_trace_file_close(pa_trace_file *file, pa_error *err) {
+    bool ok = !is_still_ours(file) || close(file->descriptor) == 0 || fail_to(err, "write");
+    if (file->replacer == getpid() &&
+        (file->aside.count ? rename(file->aside.items, file->path) : unlink(file->path)) != 0)
+        ok = fail_to(err, "take back the new trace");
+    if (err->code != PA_OK && file->path)
+        pa_error_prefix(err, file->path);
+    free(file->path);
+    pa_array_free(&file->aside);
+    return ok;
+}

@@ -1,0 +1,81 @@
+/* The numbers that docs/trace-format.md fixes. None may change within a major version. */
+#ifndef PA_TRACE_FORMAT_H
+#define PA_TRACE_FORMAT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <zlib.h>
+
+/* They share their first byte, so that one search finds either. */
+#define PA_TRACE_MAGIC "\x89PKT\r\n\x1A\n"
+#define PA_TRACE_MARKER "\x89PKC"
+
+enum {
+    PA_TRACE_MAJOR = 1,
+    PA_TRACE_MINOR = 0,
+    PA_TRACE_SIGNATURE_SIZE = 16,
+    PA_CHUNK_HEADER_SIZE = 28,
+    PA_CHUNK_CRC_SIZE = 4,
+    PA_CHUNK_LONGEST_PAYLOAD = 1 << 28,
+    PA_CHUNK_REQUIRED = 1 << 0,
+    PA_RECORDS_HEADER_SIZE = 12,
+};
+
+typedef enum pa_chunk_type {
+    PA_CHUNK_OPEN = 1,
+    PA_CHUNK_CLOSE,
+    PA_CHUNK_NAMES,
+    PA_CHUNK_SERIES,
+    PA_CHUNK_SPANS,
+    PA_CHUNK_EVENTS,
+    PA_CHUNK_STACKS,
+    PA_CHUNK_FUNCTIONS,
+    PA_CHUNK_EDGES,
+    PA_CHUNK_LINES,
+    PA_CHUNK_SUMMARY,
+    PA_CHUNK_TYPE_END
+} pa_chunk_type;
+
+/* The kinds of table. */
+typedef enum pa_records_kind {
+    PA_RECORDS_STRINGS = 1,
+    PA_RECORDS_METRICS,
+    PA_RECORDS_FUNCTIONS,
+    PA_RECORDS_TRACKS,
+    PA_RECORDS_NODES,
+    PA_RECORDS_WRITER,
+    PA_RECORDS_SOURCES,
+    PA_RECORDS_SERIES,
+    PA_RECORDS_POINTS,
+    PA_RECORDS_SPANS,
+    PA_RECORDS_TICKS,
+    PA_RECORDS_EVENTS,
+    PA_RECORDS_SAMPLES,
+    PA_RECORDS_MOMENTS,
+    PA_RECORDS_WEIGHTS,
+    PA_RECORDS_CALLS,
+    PA_RECORDS_ROWS,
+    PA_RECORDS_COSTS,
+    PA_RECORDS_SUMMARY,
+    PA_RECORDS_SUMS,
+    PA_RECORDS_WARNINGS,
+    PA_RECORDS_KIND_END
+} pa_records_kind;
+
+enum {
+    PA_SPAN_IS_OPEN = 1 << 0,
+    PA_SPAN_FAILED = 1 << 1,
+    PA_SPAN_CONTINUES = 1 << 2,
+};
+
+enum {
+    PA_SUMMARY_EVIDENCE = (1 << 11) - 1, /* the bits of PA_HAS_... */
+    PA_SUMMARY_GROUPED_BY_RANK = 1 << 16,
+    PA_SUMMARY_LACKS_DEVICE_WORK = 1 << 17,
+};
+
+static inline uint32_t pa_trace_crc(const char *bytes, size_t length) {
+    return (uint32_t)crc32_z(0, (const Bytef *)bytes, length);
+}
+
+#endif

@@ -1,0 +1,138 @@
+#define _DEFAULT_SOURCE /* NOLINT: for madvise and syscall */
+#include "trace/process.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/index.h"
+
+enum {
+    LONGEST_COMMAND = 4096
+};
+
+/* Ends the text with a NUL, and gives its length. */
+static size_t read_text(const char *path, char *text, size_t room) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = descriptor < 0 ? 0 : read(descriptor, text, room - 1);
+    if (descriptor >= 0)
+        close(descriptor);
+    size_t length = got > 0 ? (size_t)got : 0;
+    text[length] = '\0';
+    return length;
+}
+
+pa_task_label pa_label_process(void) {
+    pa_task_label label;
+    snprintf(label.id, sizeof label.id, "%ld", (long)getpid());
+    read_text("/proc/self/comm", label.name, sizeof label.name);
+    label.name[strcspn(label.name, "\n")] = '\0';
+    return label;
+}
+
+pa_task_label pa_label_thread(void) {
+    pa_task_label label = {"", ""};
+    snprintf(label.id, sizeof label.id, "%ld", syscall(SYS_gettid));
+    prctl(PR_GET_NAME, label.name);
+    return label;
+}
+
+static bool add_argument(pa_buffer *command, const char *argument) {
+    if (*argument && !strpbrk(argument, " \t\n\"'\\$`*?[]{}()<>|&;#~!"))
+        return pa_buffer_append(command, pa_slice_of(argument));
+    bool ok = pa_buffer_printf(command, "'");
+    for (; ok && *argument; argument++)
+        ok = pa_buffer_printf(command, *argument == '\'' ? "'\\%c'" : "%c", *argument);
+    return ok && pa_buffer_printf(command, "'");
+}
+
+bool pa_own_command(pa_buffer *command) {
+    char arguments[LONGEST_COMMAND];
+    size_t length = read_text("/proc/self/cmdline", arguments, sizeof arguments);
+    bool ok = true;
+    for (size_t at = 0; ok && at < length; at += strlen(arguments + at) + 1)
+        ok = (at == 0 || pa_buffer_printf(command, " ")) && add_argument(command, arguments + at);
+    return ok;
+}
+
+int64_t pa_read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+uint64_t pa_unique_number(void) {
+    uint64_t number;
+    if (getrandom(&number, sizeof number, GRND_NONBLOCK) == sizeof number)
+        return number;
+    return pa_hash_mix(pa_hash_mix(0, (uint64_t)syscall(SYS_gettid)),
+                       (uint64_t)pa_read_clock(CLOCK_REALTIME));
+}
+
+static atomic_bool *map_fork_detector(void) {
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    if (madvise(page, 1, MADV_WIPEONFORK) == 0)
+        return page;
+    munmap(page, 1);
+    return NULL;
+}
+
+bool pa_fork_lock_init(pa_fork_lock *lock) {
+    if (pthread_key_create(&lock->thread_ids, NULL) != 0)
+        return false;
+    lock->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    atomic_init(&lock->owner, getpid());
+    lock->unforked = map_fork_detector();
+    lock->has_forked = false;
+    return true;
+}
+
+/* The thread that forked has another id now, and a new key makes it forget the old one. */
+static void take_over(pa_fork_lock *lock) {
+    int self = getpid();
+    for (int owner; (owner = atomic_load(&lock->owner)) != self;) {
+        if (owner == -self || !atomic_compare_exchange_strong(&lock->owner, &owner, -self)) {
+            sched_yield();
+            continue;
+        }
+        lock->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        pthread_key_delete(lock->thread_ids);
+        pthread_key_create(&lock->thread_ids, NULL);
+        lock->has_forked = true;
+        atomic_store(&lock->owner, self);
+    }
+    if (lock->unforked)
+        atomic_store(lock->unforked, true);
+}
+
+bool pa_fork_lock_take(pa_fork_lock *lock) {
+    if (!lock->unforked || !atomic_load(lock->unforked))
+        take_over(lock);
+    pthread_mutex_lock(&lock->mutex);
+    bool has_forked = lock->has_forked;
+    lock->has_forked = false;
+    return has_forked;
+}
+
+uintptr_t pa_fork_lock_thread(pa_fork_lock *lock) {
+    uintptr_t id = (uintptr_t)pthread_getspecific(lock->thread_ids);
+    if (id == 0) {
+        id = (uintptr_t)syscall(SYS_gettid);
+        pthread_setspecific(lock->thread_ids, (void *)id); /* NOLINT(performance-no-int-to-ptr) */
+    }
+    return id;
+}
+
+void pa_fork_lock_free(pa_fork_lock *lock) {
+    pthread_mutex_destroy(&lock->mutex);
+    pthread_key_delete(lock->thread_ids);
+    if (lock->unforked)
+        munmap((void *)lock->unforked, 1);
+}

@@ -1,0 +1,51 @@
+/* What the system says of the process that records, and a lock that survives its forks. */
+#ifndef PA_TRACE_PROCESS_H
+#define PA_TRACE_PROCESS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#include "base/buffer.h"
+
+typedef struct pa_task_label {
+    char id[24];
+    char name[24];
+} pa_task_label;
+
+pa_task_label pa_label_process(void);
+pa_task_label pa_label_thread(void);
+
+/* Quoted as for a shell. It stays empty where the system does not tell. */
+bool pa_own_command(pa_buffer *command);
+
+int64_t pa_read_clock(clockid_t clock);
+
+/* Differs between any two calls on any machines, in all likelihood. */
+uint64_t pa_unique_number(void);
+
+/* pthread_atfork would be global state, so a child finds out for itself that it is one. */
+typedef struct pa_fork_lock {
+    pthread_mutex_t mutex;
+    pthread_key_t thread_ids;
+    atomic_int owner;      /* the process that the mutex is sound in; negated while one takes over */
+    atomic_bool *unforked; /* in a page that a fork clears, to spare getpid; may be NULL */
+    bool has_forked;
+} pa_fork_lock;
+
+bool pa_fork_lock_init(pa_fork_lock *lock);
+
+/* Says whether this is the first time since a fork. What the lock guards may then be half changed,
+ * by a thread that the child does not have. */
+bool pa_fork_lock_take(pa_fork_lock *lock);
+
+static inline void pa_fork_lock_release(pa_fork_lock *lock) {
+    pthread_mutex_unlock(&lock->mutex);
+}
+
+/* The system's id of the calling thread, which holds the lock. */
+uintptr_t pa_fork_lock_thread(pa_fork_lock *lock);
+
+void pa_fork_lock_free(pa_fork_lock *lock);
+
+#endif
