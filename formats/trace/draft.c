@@ -85,12 +85,12 @@ uint32_t pa_draft_metric(pa_draft *draft, const pa_metric_entry *metric) {
 }
 
 uint32_t pa_draft_function(pa_draft *draft, const pa_function *function) {
-    return define(draft, PA_RECORDS_FUNCTIONS,
-                  (pa_fields){{pa_draft_string(draft, function->name),
-                               pa_draft_string(draft, function->file), function->line,
-                               function->role, function->column,
-                               pa_draft_string(draft, function->object),
-                               pa_draft_string(draft, function->symbol)}});
+    return define(
+        draft, PA_RECORDS_FUNCTIONS,
+        (pa_fields){{pa_draft_string(draft, function->name), pa_draft_string(draft, function->file),
+                     function->line, function->role, function->column,
+                     pa_draft_string(draft, function->object),
+                     pa_draft_string(draft, function->symbol)}});
 }
 
 uint32_t pa_draft_track(pa_draft *draft, const pa_track *track, uint32_t group) {

@@ -55,8 +55,9 @@ void pa_draft_end_table(pa_draft *draft, pa_records_kind kind, uint32_t subject)
 /* Adds the table of a series' points. */
 void pa_draft_points(pa_draft *draft, uint32_t series, const pa_point *points, size_t count);
 
-/* Appends the whole chunk to `out`, after the signature if it opens the author's chunks, and empties
- * the draft. A chunk that fails still takes its place in the sequence, so readers miss it. */
+/* Appends the whole chunk to `out`, after the signature if it opens the author's chunks, and
+ * empties the draft. A chunk that fails still takes its place in the sequence, so readers miss it.
+ */
 bool pa_draft_seal(pa_draft *draft, pa_chunk_type type, pa_chunk_author *author, pa_buffer *out);
 
 void pa_draft_free(pa_draft *draft);

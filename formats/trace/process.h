@@ -28,7 +28,7 @@ uint64_t pa_unique_number(void);
 typedef struct pa_fork_lock {
     pthread_mutex_t mutex;
     pthread_key_t thread_ids;
-    atomic_int owner;      /* the process that the mutex is sound in; negated while one takes over */
+    atomic_int owner; /* the process that the mutex is sound in; negated while one takes over */
     atomic_bool *unforked; /* in a page that a fork clears, to spare getpid; may be NULL */
     bool has_forked;
 } pa_fork_lock;

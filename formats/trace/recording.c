@@ -26,8 +26,9 @@ pa_recording_thread *pa_recording_find_thread(pa_recording *recording, uintptr_t
     if (at >= count || recording->threads.items[at].id != id)
         for (at = 0; at < count && recording->threads.items[at].id != id;)
             at++;
-    if (at == count && !pa_array_push(&recording->threads,
-                                      (pa_recording_thread){.id = id, .label = pa_label_thread()})) {
+    if (at == count &&
+        !pa_array_push(&recording->threads,
+                       (pa_recording_thread){.id = id, .label = pa_label_thread()})) {
         recording->lacked_memory = true;
         return NULL;
     }

@@ -42,7 +42,7 @@ typedef struct pa_recording {
     PA_ARRAY(pa_recording_thread) threads; /* that have recorded since the last write, or run */
     size_t last_thread;
     uint32_t block_count;
-    pa_draft draft; /* of spans and ticks, between writes */
+    pa_draft draft;                     /* of spans and ticks, between writes */
     PA_ARRAY(pa_waiting_points) series; /* by number */
     size_t point_count;
     pa_buffer sealed; /* whole chunks */

@@ -19,7 +19,8 @@ typedef struct pa_span {
 } pa_span;
 
 enum {
-    PA_INSTANCE_OPEN = 1 << 0, /* it never finished, and lasts until the last time known */
+    PA_INSTANCE_OPEN = 1 << 0,   /* it never finished, and lasts until the last time known */
+    PA_INSTANCE_FAILED = 1 << 1, /* it ended in an exception, or the like */
 };
 
 /* A moment within an instance that the program marked. Strings are interned, and may be NULL. */

@@ -50,7 +50,8 @@ typedef struct pa_trace_options {
 } pa_trace_options;
 
 /* Writes the command, the host and the reading of both clocks. The caller closes the result. It is
- * NULL on failure, and NULL with PA_OK where no file is named or PROFKIT=0 turns the default off. */
+ * NULL on failure, and NULL with PA_OK where no file is named or PROFKIT=0 turns the default off.
+ */
 PA_API pa_trace *pa_trace_open(const pa_trace_options *options, pa_error *err);
 
 /* See PA_TRACE_REPLACE_ON_COMMIT. In the other modes it does nothing. */
