@@ -1,0 +1,169 @@
+#include "child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/tool.h"
+
+enum {
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_BY_SIGNAL = 128
+};
+
+static const int64_t TIME_TO_SUSPEND = 5 * SECOND;
+
+static const int passed_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,   SIGUSR1, SIGUSR2,
+                                     SIGALRM, SIGTERM, SIGCONT, SIGTSTP,   SIGTTIN, SIGTTOU,
+                                     SIGURG,  SIGPROF, SIGPWR,  SIGVTALRM, SIGIO,   SIGWINCH};
+
+signal_state save_signal_state(void) {
+    signal_state state;
+    sigprocmask(SIG_BLOCK, NULL, &state.blocked);
+    sigaction(SIGPIPE, NULL, &state.broken_pipe);
+    sigaction(SIGXFSZ, NULL, &state.file_too_large);
+    sigaction(SIGCHLD, NULL, &state.child_changed);
+    return state;
+}
+
+/* The gate closes on exec. If that fails, it carries errno back. */
+static _Noreturn void run_when_released(char **words, const signal_state *original, int gate) {
+    char go;
+    if (read(gate, &go, 1) == 1) {
+        sigaction(SIGPIPE, &original->broken_pipe, NULL);
+        sigaction(SIGXFSZ, &original->file_too_large, NULL);
+        sigaction(SIGCHLD, &original->child_changed, NULL);
+        sigprocmask(SIG_SETMASK, &original->blocked, NULL);
+        execvp(words[0], words);
+        int cause = errno;
+        send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_CANNOT_RUN);
+}
+
+child child_prepare(char **words, const signal_state *original, sigset_t *awaited) {
+    for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
+        sigaddset(awaited, passed_signals[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(awaited, number);
+    sigaddset(awaited, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, awaited, NULL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* orphans come to profrec, and so stay in the tree */
+
+    int gate[2];
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 ? fork() : -1;
+    if (pid < 0)
+        tool_fail("cannot start a process: %s", strerror(errno));
+    close(gate[pid == 0 ? 0 : 1]);
+    if (pid == 0)
+        run_when_released(words, original, gate[1]);
+    return (child){.pid = pid, .name = words[0], .gate = gate[0]};
+}
+
+int child_release(child *self) {
+    int cause = 0;
+    bool failed = send(self->gate, "", 1, MSG_NOSIGNAL) == 1 &&
+                  recv(self->gate, &cause, sizeof cause, MSG_WAITALL) == sizeof cause;
+    close(self->gate);
+    if (!failed)
+        return 0;
+    waitpid(self->pid, NULL, 0);
+    bool is_unknown = cause == ENOENT && !strchr(self->name, '/');
+    tool_say("cannot run '%s': %s", self->name, is_unknown ? "command not found" : strerror(cause));
+    return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static void take_default_action(int number) {
+    sigset_t only, before;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, &before);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+static bool has_terminal(const child *self) {
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal < 0)
+        return false;
+    pid_t foreground = tcgetpgrp(terminal);
+    close(terminal);
+    return foreground == getpgid(self->pid);
+}
+
+/* The shell takes the terminal back only when profrec stops too. But whoever stops the command by
+ * its pid will continue it by its pid, which would leave profrec stopped for good. */
+static void follow_into_suspension(child *self) {
+    if (!self->stopped_by || self->has_ended)
+        return;
+    if (pa_trace_now() < self->suspend_until ||
+        (self->stopped_by == SIGTSTP && has_terminal(self))) {
+        int number = self->stopped_by;
+        self->stopped_by = 0;
+        self->suspend_until = 0;
+        take_default_action(number);
+    }
+}
+
+static void collect_children(child *self, tree *processes) {
+    int status;
+    struct rusage usage;
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage)) > 0;) {
+        bool ended = WIFEXITED(status) || WIFSIGNALED(status);
+        if (ended) {
+            tree_add_waited_for(processes, &usage);
+            self->largest_rss = fmax(self->largest_rss, (double)usage.ru_maxrss * 1024);
+        }
+        if (pid == self->pid && !self->has_ended) {
+            self->has_ended = ended;
+            self->status = status;
+            self->stopped_by = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+        }
+    }
+}
+
+/* The terminal signals the whole group, and so does a member of the tree that signals its own. A
+ * hangup, though, goes to the session's leader alone. */
+static void pass_on(const child *self, const siginfo_t *received, const tree *processes) {
+    int number = received->si_signo;
+    pid_t group = getpgid(self->pid);
+    bool is_from_kernel = received->si_code == SI_KERNEL;
+    bool is_for_leader = (number == SIGHUP || number == SIGCONT) && getsid(0) == getpid();
+    bool is_from_terminal = is_from_kernel && !is_for_leader && number != SIGALRM;
+    if (!is_from_kernel && tree_has(processes, received->si_pid))
+        return;
+    if (group == self->pid && (is_from_terminal || number == SIGCONT))
+        kill(-group, number); /* it has started its own group, as timeout does */
+    else if (received->si_code == SI_QUEUE)
+        sigqueue(self->pid, number, received->si_value);
+    else if (!is_from_terminal)
+        kill(self->pid, number);
+}
+
+void child_handle_signal(child *self, const siginfo_t *received, tree *processes) {
+    int number = received->si_signo;
+    if (number == SIGCHLD)
+        collect_children(self, processes);
+    else
+        pass_on(self, received, processes);
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+        self->suspend_until = pa_trace_now() + TIME_TO_SUSPEND;
+    if (number != SIGCONT)
+        follow_into_suspension(self);
+}
+
+int child_pass_on_status(const child *self) {
+    if (WIFEXITED(self->status))
+        return WEXITSTATUS(self->status);
+    prctl(PR_SET_DUMPABLE, 0); /* a core of profrec would replace the command's */
+    take_default_action(WTERMSIG(self->status));
+    return EXIT_BY_SIGNAL + WTERMSIG(self->status);
+}

@@ -1,0 +1,107 @@
+#include "closing.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "common/tool.h"
+#include "common/units.h"
+
+static void say_and_free(text *line) {
+    tool_say("%s", text_of(line));
+    text_free(line);
+}
+
+static void add_time(text *line, double seconds) {
+    add_cost(line, seconds, &(pa_metric){.unit = "seconds"});
+}
+
+static void say_time(const recorder *done, const child *command) {
+    double wall = (double)(done->latest - done->start) / SECOND;
+    double cpu = done->processes.used.of[CPU_SECONDS];
+    text line = {0};
+    add_time(&line, wall);
+    text_add(&line, " wall");
+    if (done->has_tree) {
+        text_add(&line, ", ");
+        add_time(&line, cpu);
+        text_printf(&line, " CPU (%.0f%%, where 100%% is one core of %.4g)", 100 * cpu / wall,
+                    done->cores);
+    }
+    if (command && WIFSIGNALED(command->status))
+        text_printf(&line, "; ended by signal %d (%s)", WTERMSIG(command->status),
+                    strsignal(WTERMSIG(command->status)));
+    else if (command && WEXITSTATUS(command->status))
+        text_printf(&line, "; exit status %d", WEXITSTATUS(command->status));
+    say_and_free(&line);
+}
+
+static void add_peak(text *line, double bytes, const char *what) {
+    if (!(bytes > 0))
+        return;
+    text_add(line, *text_of(line) ? ", " : "peak memory ");
+    add_bytes(line, bytes);
+    text_printf(line, " %s", what);
+}
+
+/* The kernel knows of a peak that fell between samples, but only in RSS and for one process. */
+static void say_memory(const recorder *done, const child *command) {
+    const tree_meters *sampled = &done->tree_meters;
+    double rss = fmax(sampled->rss.peak, command ? command->largest_rss : 0);
+    text line = {0};
+    add_peak(&line, rss, sampled->count.peak > 1 ? "RSS summed" : "RSS");
+    if (sampled->count.peak > 1)
+        add_peak(&line, sampled->pss.peak, "PSS (shared pages once, sampled less often)");
+    add_peak(&line, done->gpus.tree_memory.peak, "on GPUs");
+    if (!done->has_tree)
+        add_peak(&line, machine_peak_memory(done->machine), "in use on the machine");
+    if (*text_of(&line))
+        say_and_free(&line);
+}
+
+static void say_limits(const cgroup *group) {
+    if (isnan(group->cores) && isnan(group->memory_limit))
+        return;
+    text line = {0};
+    text_add(&line, "the cgroup allows ");
+    if (!isnan(group->cores))
+        text_printf(&line, "%.4g%% CPU%s", 100 * group->cores,
+                    isnan(group->memory_limit) ? "" : " and ");
+    if (!isnan(group->memory_limit))
+        add_bytes(&line, group->memory_limit);
+    text_add(&line, "; the series cpu and memory describe the whole host");
+    say_and_free(&line);
+}
+
+static void say_trouble(const recorder *done) {
+    double kills = done->group.kills.peak;
+    if (kills > 0)
+        tool_say("the kernel killed %.0f process%s in the cgroup for lack of memory", kills,
+                 kills > 1 ? "es" : "");
+    for (size_t i = 0; i < done->gpus.count; i++)
+        if (done->gpus.each[i].device.is_lost)
+            tool_say("the driver lost GPU %u, so its series have a gap", done->gpus.each[i].index);
+}
+
+static void say_next_step(const recorder *done) {
+    text line = {0};
+    text_add(&line, done->has_lost_data ? "to draw what was written: " : "to draw it: ");
+    text_add(&line, "profplot");
+    text_add_argument(&line, done->chosen->output);
+    text_add(&line, " -o util.png");
+    say_and_free(&line);
+}
+
+void say_closing_lines(const recorder *done, const child *command) {
+    say_trouble(done);
+    if (done->chosen->quiet)
+        return;
+    say_time(done, command);
+    say_memory(done, command);
+    say_limits(&done->group);
+    size_t left = command ? tree_running_count(&done->processes) : 0;
+    if (left)
+        tool_say("the command left %zu process%s running, no longer recorded", left,
+                 left > 1 ? "es" : "");
+    say_next_step(done);
+}

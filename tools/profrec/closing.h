@@ -1,0 +1,11 @@
+/* The lines that profrec ends with, on standard error. */
+#ifndef PROFREC_CLOSING_H
+#define PROFREC_CLOSING_H
+
+#include "child.h"
+#include "recorder.h"
+
+/* `command` is NULL where none was run. */
+void say_closing_lines(const recorder *done, const child *command);
+
+#endif

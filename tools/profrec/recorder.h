@@ -1,0 +1,39 @@
+/* The trace, the monitors that write to it, and when they do. */
+#ifndef PROFREC_RECORDER_H
+#define PROFREC_RECORDER_H
+
+#include "cgroup.h"
+#include "gpus.h"
+#include "machine.h"
+#include "tree_meters.h"
+
+typedef struct recorder {
+    const settings *chosen;
+    pa_trace *trace;
+    bool has_lost_data;
+    int64_t start, latest, due, flushed; /* the times of samples, and of the last write */
+    int64_t scheduler_tick;
+
+    machine *machine;
+    cgroup group;
+    gpus gpus;
+    bool has_tree, records_tree;
+    tree processes;
+    tree_meters tree_meters;
+    double cores; /* that the tree may use */
+} recorder;
+
+/* `root` is the process to follow, or 0. A failure ends the program, and leaves an old trace be. */
+void recorder_open(recorder *self, const settings *chosen, pid_t root);
+
+/* Replaces the old trace, and takes the first sample as that of the time `start`. */
+void recorder_start(recorder *self, int64_t start);
+
+/* Call when the time `due` has come. */
+void recorder_sample(recorder *self);
+
+/* Takes the last sample and closes the trace. The figures remain until recorder_free. */
+void recorder_stop(recorder *self);
+void recorder_free(recorder *self);
+
+#endif

@@ -1,0 +1,140 @@
+#include "settings.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/options.h"
+#include "common/tool.h"
+#include "meter.h"
+
+/* In the order of their bits. */
+static const pa_about monitors[] = {
+    {.name = "cpu", .summary = "the whole machine's CPU; 100 is all cores"},
+    {.name = "cores", .summary = "each core"},
+    {.name = "memory", .summary = "the machine's memory in use"},
+    {.name = "process",
+     .summary = "the process and its descendants: CPU (100 is one core), memory, page faults, "
+                "threads and disk traffic"},
+    {.name = "cgroup", .summary = "the cgroup's CPU, memory, throttling and OOM kills"},
+    {.name = "gpu", .summary = "each NVIDIA GPU's load, memory and power"},
+};
+
+static const pa_about *monitor_about(size_t index) {
+    return index < COUNT_OF(monitors) ? &monitors[index] : NULL;
+}
+
+static unsigned monitor_named(const char *name, size_t length) {
+    for (size_t i = 0; i < COUNT_OF(monitors); i++)
+        if (strlen(monitors[i].name) == length && strncmp(monitors[i].name, name, length) == 0)
+            return 1U << i;
+    text known = {0};
+    for (size_t i = 0; i < COUNT_OF(monitors); i++)
+        text_printf(&known, "%s%s", i ? ", " : "", monitors[i].name);
+    tool_fail("--monitors: expected some of %s, found '%.*s'", text_of(&known), (int)length, name);
+}
+
+static void add_monitors(const option *given, const char *value, void *target) {
+    (void)given;
+    do {
+        size_t length = strcspn(value, ",");
+        *(unsigned *)target |= monitor_named(value, length);
+        value += length;
+    } while (*value++);
+}
+
+static void set_time(const option *given, const char *value, void *target) {
+    static const struct {
+        const char *name;
+        int64_t size;
+    } units[] = {{"", SECOND},       {"ms", MILLISECOND},  {"s", SECOND},
+                 {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
+    char *unit;
+    double number = strtod(value, &unit), time = 0;
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcmp(unit, units[i].name) == 0)
+            time = number * (double)units[i].size;
+    if (!(time >= MILLISECOND && time <= 1e18))
+        tool_fail("--%s: expected a time of 1ms or more, such as 0.5, 20ms, 10m or 2h, found '%s'",
+                  given->name, value);
+    *(int64_t *)target = (int64_t)time;
+}
+
+static void set_pid(const option *given, const char *value, void *target) {
+    uint64_t pid;
+    set_count(given, value, &pid);
+    if (pid > INT_MAX)
+        tool_fail("--%s: there is no process %s", given->name, value);
+    *(pid_t *)target = (pid_t)pid;
+}
+
+#define SETTING(field) offsetof(settings, field)
+
+static const option recording_options[] = {
+    {"pid", 'p', "PID", "record a running process until it ends, or until Ctrl-C", set_pid,
+     SETTING(pid), 0},
+    {"duration", 'd', "TIME", "stop after TIME; without --pid, watch the machine", set_time,
+     SETTING(duration), 0},
+    {"interval", 'i', "TIME",
+     "sample every TIME, in seconds or with a unit (ms, s, m, h); by default 50ms", set_time,
+     SETTING(interval), 0},
+    {"monitors", 'm', "LIST", "record only these of the monitors below, such as cpu,gpu",
+     add_monitors, SETTING(monitors), 0},
+    {"sysroot", 0, "DIR", "read the machine's and the cgroup's files from DIR/proc and DIR/sys",
+     set_string, SETTING(sysroot), 0},
+    {0},
+};
+
+static const option output_options[] = {
+    {"output", 'o', "FILE", "start a new trace in FILE; by default trace.bin", set_string,
+     SETTING(output), 0},
+    {"append", 'a', NULL, "add to the trace, rather than replace it", set_flag, SETTING(append), 0},
+    {"quiet", 'q', NULL, "leave out the closing lines; trouble is still reported", set_flag,
+     SETTING(quiet), 0},
+    {0},
+};
+
+static const char usage[] = "[OPTION]... [--] COMMAND [ARGUMENT]...\n"
+                            "   or: profrec [OPTION]... --pid PID\n"
+                            "   or: profrec [OPTION]... --duration TIME";
+
+static const char purpose[] =
+    "Records over time how much CPU, memory, disk and GPU a command and all its descendants use, "
+    "beside the load of the machine. The command keeps the terminal, and finds the trace's path in "
+    "PROFKIT_TRACE.";
+
+static const char examples[] =
+    "  profrec -- python train.py          record into trace.bin\n"
+    "  profrec -o make.bin -i 20ms make    more often, into another file\n"
+    "  profrec --pid 4242 --duration 30    half a minute of a running process\n"
+    "  profrec --duration 10m -m cpu,gpu   the machine alone\n"
+    "  profplot trace.bin -o util.png      draw a recording\n";
+
+static void check(const settings *chosen) {
+    if (chosen->command && chosen->pid)
+        tool_fail("give a command or --pid, not both");
+    if (chosen->command && chosen->duration)
+        tool_fail("--duration does not apply to a command; to limit one, run it under timeout");
+    if (!chosen->command && !chosen->pid && !chosen->duration)
+        tool_fail("expected a command, --pid or --duration; see profrec --help");
+    if (!chosen->command && !chosen->pid && chosen->monitors == MONITOR_PROCESS)
+        tool_fail("--monitors process needs a command or --pid");
+    if (!*chosen->output || strcmp(chosen->output, "-") == 0)
+        tool_fail("--output: a trace needs a file, found '%s'", chosen->output);
+}
+
+settings read_settings(int argc, char **argv) {
+    settings chosen = {.interval = 50 * MILLISECOND, .output = "trace.bin", .sysroot = ""};
+    const option_group groups[] = {
+        {"Recording", recording_options, &chosen}, {"Output", output_options, &chosen}, {0}};
+    const help_list lists[] = {{"Monitors", monitor_about}, {0}};
+    const command self = {
+        .usage = usage, .purpose = purpose, .groups = groups, .lists = lists, .examples = examples};
+    size_t word_count = parse_command_line(&self, argc, argv);
+    argv[word_count] = NULL;
+    chosen.command = word_count ? argv : NULL;
+    if (!chosen.monitors)
+        chosen.monitors = (1U << COUNT_OF(monitors)) - 1;
+    check(&chosen);
+    return chosen;
+}

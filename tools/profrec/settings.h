@@ -1,0 +1,30 @@
+/* profrec's command line. */
+#ifndef PROFREC_SETTINGS_H
+#define PROFREC_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum {
+    MONITOR_CPU = 1 << 0,
+    MONITOR_CORES = 1 << 1,
+    MONITOR_MEMORY = 1 << 2,
+    MONITOR_PROCESS = 1 << 3,
+    MONITOR_CGROUP = 1 << 4,
+    MONITOR_GPU = 1 << 5,
+};
+
+typedef struct settings {
+    char **command;             /* up to a NULL; NULL if there is none */
+    pid_t pid;                  /* or 0 */
+    int64_t interval, duration; /* nanoseconds; no duration is 0 */
+    unsigned monitors;
+    const char *output, *sysroot;
+    bool append, quiet;
+} settings;
+
+/* Ends the program unless they make sense. */
+settings read_settings(int argc, char **argv);
+
+#endif
