@@ -180,7 +180,7 @@ bool tree_open(tree *self, pid_t root, bool adopts_orphans) {
                    .recorder = getpid(),
                    .adopts_orphans = adopts_orphans,
                    .loadavg = kernel_file_open("/proc/loadavg")};
-    self->newest_pid = read_newest_pid(self);
+    self->searched_pid = self->newest_pid = read_newest_pid(self);
     add_member(self, found);
     return true;
 }
