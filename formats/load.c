@@ -7,6 +7,7 @@
 #include "base/options.h"
 #include "load_file.h"
 #include "model/merge.h"
+#include "offsets.h"
 #include "perf/folder.h"
 #include "twins.h"
 
@@ -37,6 +38,7 @@ static bool add_file(loader *load, const char *path) {
     pa_profile *profile = pa_load_file(path, &load->options, load->err);
     if (!profile)
         return false;
+    pa_apply_offset(&load->options, profile);
     if (!load->merged) {
         load->merged = profile;
         return true;
@@ -193,7 +195,8 @@ static bool is_folder(const char *path) {
 
 static bool adopt_options(pa_load_options *ours, const pa_load_options *theirs, pa_error *err) {
     pa_error_reset(err);
-    return pa_options_adopt(ours, sizeof *ours, theirs, err) && pa_check_format(ours, err);
+    return pa_options_adopt(ours, sizeof *ours, theirs, err) && pa_check_format(ours, err) &&
+           pa_check_offsets(ours, err);
 }
 
 pa_profile *pa_load(const char *const *paths, size_t count, const pa_load_options *options,
@@ -205,6 +208,7 @@ pa_profile *pa_load(const char *const *paths, size_t count, const pa_load_option
         ok = is_folder(paths[i]) ? list_folder_or_recording(&load, paths[i])
                                  : list_file(&load, pa_slice_of(paths[i]), NULL);
     ok = ok && pair_twins(&load) && add_inputs(&load) && pa_warn_of_twins(load.merged) &&
+         pa_settle_offsets(&load.options, load.merged, err) &&
          pa_warnings_add_all(&load.merged->warnings, &load.skipped);
     pa_array_free(&load.inputs);
     pa_arena_free(&load.paths);

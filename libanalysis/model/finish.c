@@ -118,6 +118,16 @@ static void find_evidence(pa_profile *profile) {
             note_time(profile, profile->series.items[id].points.items[0].time);
 }
 
+void pa_profile_restart(pa_profile *profile) {
+    int64_t start = profile->start;
+    int64_t wall_start = profile->wall_start;
+    profile->start = profile->wall_start = PA_NO_TIME;
+    find_evidence(profile);
+    if (profile->start != PA_NO_TIME && wall_start != PA_NO_TIME)
+        profile->wall_start =
+            (int64_t)((uint64_t)wall_start + (uint64_t)profile->start - (uint64_t)start);
+}
+
 bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
     bool has_totals = profile->evidence & PA_HAS_TOTALS;
     if ((has_totals && !pa_profile_fit_totals(profile)) || !name_empty_stacks(profile) ||

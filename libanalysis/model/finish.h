@@ -8,4 +8,7 @@
  * contradict each other. They stay as stored. */
 bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err);
 
+/* Moves the start to the earliest time that the profile holds. */
+void pa_profile_restart(pa_profile *profile);
+
 #endif

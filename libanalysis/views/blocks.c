@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/sort.h"
-#include "views/block_tree.h"
+#include "views/block_usage.h"
 #include "views/call_rows.h"
 #include "views/spread.h"
 #include "views/tree_rows.h"
@@ -14,7 +14,8 @@ enum {
     SELF,
     CALLS,
     OPEN,
-    SPREAD,
+    USAGE,
+    SPREAD = USAGE + PA_USAGE_CELL_COUNT,
     CELL_COUNT = SPREAD + 3
 };
 
@@ -26,6 +27,7 @@ static const pa_column_spec columns[] = {
     {{"self", "self", PA_COLUMN_COST, false, NULL}, PA_FROM_CELL},
     {{"calls", "calls", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
     {{"open", "open", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    PA_USAGE_COLUMNS,
     PA_SPREAD_COLUMNS,
     {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
     {{"depth", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_DEPTH},
@@ -45,9 +47,10 @@ typedef struct listing {
     pa_tree_source source;
     pa_viewing *viewing;
     pa_block_tree tree;
-    pa_groups children;  /* by block; the top blocks come last */
-    pa_groups instances; /* by block */
-    int64_t *duration;   /* by instance */
+    pa_groups children;     /* by block; the top blocks come last */
+    pa_groups instances;    /* by block */
+    int64_t *duration;      /* by instance */
+    pa_block_usage *usages; /* by block */
     pa_durations finished;
     pa_tree grown;
     pa_ids parents;
@@ -59,6 +62,7 @@ static bool index_blocks(listing *l) {
     size_t count = tree->blocks.count;
     uint32_t *above = pa_arena_array(&tree->arena, uint32_t, count);
     l->duration = pa_arena_array(&tree->arena, int64_t, spans->instances.count);
+    l->usages = pa_measure_block_usage(tree);
     if (tree->arena.failed)
         return false;
     for (size_t id = 0; id < count; id++) {
@@ -131,10 +135,13 @@ static bool add_block_row(listing *l, uint32_t id) {
     cells[SELF].number = block->self / 1e9;
     cells[CALLS].number = block->has_instances ? (double)block->finished : NAN;
     cells[OPEN].number = block->open;
+    for (size_t i = 0; i < PA_USAGE_CELL_COUNT; i++)
+        cells[USAGE + i].number = l->usages[id].cells[i];
     pa_fill_spread(&cells[SPREAD], &l->finished);
     return cells[PATH].text &&
            pa_table_add_row(l->viewing->table, (pa_row){.depth = block->depth}, cells,
-                            block->unfinished ? 1U << CUMULATIVE | 1U << SELF : 0);
+                            (block->unfinished ? 1U << CUMULATIVE | 1U << SELF : 0) |
+                                l->usages[id].estimates << USAGE);
 }
 
 static bool add_rest_row(listing *l, pa_rest rest, uint32_t depth, uint32_t parent) {

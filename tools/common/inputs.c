@@ -20,6 +20,17 @@ static void add_filter(const option *given, const char *value, void *target) {
         tool_fail("--%s: %s", given->name, err.message);
 }
 
+static void add_offset(const option *given, const char *value, void *target) {
+    (void)given;
+    const char ***offsets = target;
+    size_t count = 0;
+    while (*offsets && (*offsets)[count])
+        count++;
+    *offsets = tool_resize((void *)*offsets, count + 2, sizeof **offsets);
+    (*offsets)[count] = value;
+    (*offsets)[count + 1] = NULL;
+}
+
 #define SETTING(field) offsetof(input_settings, field)
 
 const option input_options[] = {
@@ -27,6 +38,9 @@ const option input_options[] = {
      set_string, SETTING(load.format), 0},
     {"strict", 0, NULL, "fail if any data is lost, altered or contradictory", set_flag,
      SETTING(strict), 0},
+    {"offset", 0, "FILE=SECONDS",
+     "take one input's times to be this much later, to line it up with the others", add_offset,
+     SETTING(offsets), 0},
     {"symfs", 0, "DIR", "for perf.data, look for binaries and JIT maps under DIR", set_string,
      SETTING(load.symfs), 0},
     {"kallsyms", 0, "FILE", "for perf.data, take kernel symbols from FILE", set_string,
@@ -84,6 +98,7 @@ pa_profile *load_inputs(input_settings *settings, char **paths, size_t count) {
     pa_load_options options = settings->load;
     options.size = sizeof options;
     options.flags |= pa_selection_needs(settings->selection);
+    options.offsets = settings->offsets;
     options.progress = progress_update;
     options.progress_context = &bar;
     pa_error err;

@@ -23,6 +23,9 @@ typedef struct pa_load_options {
     uint64_t flags;       /* PA_LOAD_... */
     const char *symfs;    /* a folder to put before every path at which symbols are sought */
     const char *kallsyms; /* a file of kernel symbols, in place of the running kernel's */
+    /* Corrections to clocks, each "FILE=SECONDS": that input's times are taken to be this much
+     * later. FILE is a path as it is given, or its end. The list ends with NULL. */
+    const char *const *offsets;
 } pa_load_options;
 
 /* The formats that can be read; NULL past the last. */

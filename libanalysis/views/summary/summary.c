@@ -78,7 +78,8 @@ pa_short_name pa_summary_name(const char *name) {
 
 pa_table *pa_summary_consult(const pa_summary *summary, const char *view, pa_view_options options) {
     options.size = sizeof options;
-    options.metric = summary->viewing->table->info.metric->name;
+    if (strcmp(view, "tree") == 0 || strcmp(view, "lines") == 0)
+        options.metric = summary->viewing->table->info.metric->name;
     options.source = summary->viewing->options.source;
     return pa_view_run(summary->profile, view, &options, summary->viewing->err);
 }

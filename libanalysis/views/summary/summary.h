@@ -39,7 +39,8 @@ typedef struct pa_short_name {
 
 pa_short_name pa_summary_name(const char *name);
 
-/* Runs another view on the same profile and metric. NULL on failure. */
+/* Runs another view on the same profile, in the same metric unless it has its own. NULL on failure.
+ */
 pa_table *pa_summary_consult(const pa_summary *summary, const char *view, pa_view_options options);
 
 /* Imports against work, and waiting against computing. */

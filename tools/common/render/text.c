@@ -283,7 +283,8 @@ static void write_title(screen *s) {
 }
 
 static void write_footnotes(screen *s, bool told_of_omitted) {
-    for (size_t i = told_of_omitted; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i); i++)
+    for (size_t i = told_of_omitted; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i);
+         i++)
         if (s->cell.length)
             text_write_wrapped(s->out, text_of(&s->cell), 0, s->width);
 }

@@ -108,7 +108,8 @@ void add_overview(const wording *words, text *built) {
         text_add(built, " ");
         text_add_printable(built, metric->unit);
     }
-    if (strcmp(metric->name, metric->unit) != 0 && strcmp(metric->name, "time") != 0) {
+    if (strcmp(metric->name, metric->unit) != 0 && strcmp(metric->name, "time") != 0 &&
+        strcmp(metric->name, "size") != 0) {
         text_add(built, " of ");
         text_add_printable(built, metric->name);
     }
@@ -196,6 +197,18 @@ void add_rest_name(text *built, const pa_row *rest) {
     text_add(built, " more");
 }
 
+/* A name such as "job.py:28" is the end of its own place. */
+static void drop_repeated_name(label *filled) {
+    text *name = &filled->name;
+    text *place = &filled->place;
+    if (name->length == 0 || name->length > place->length || !strchr(text_of(name), '.') ||
+        strcmp(text_of(place) + place->length - name->length, text_of(name)) != 0)
+        return;
+    text_clear(name);
+    text_add(name, text_of(place));
+    text_clear(place);
+}
+
 void fill_label(const wording *words, label *filled, size_t row, shown_column column) {
     const pa_row *about = pa_table_row(words->table, row);
     const pa_function *function = pa_table_function(words->table, row, column.source);
@@ -209,6 +222,7 @@ void fill_label(const wording *words, label *filled, size_t row, shown_column co
         text_add_printable(&filled->name, function->name);
         abbreviate_name(&filled->name, LONGEST_WHOLE_NAME);
         add_place(words, &filled->place, function);
+        drop_repeated_name(filled);
     } else if (plain) {
         text_add_printable(&filled->name, plain);
     } else if (is_first && about->kind == PA_ROW_REST) {

@@ -1,0 +1,76 @@
+"""Blocks joined with utilization, and lining up the clocks of two files."""
+
+import json
+
+from pytest import approx
+
+SECOND = 1_000_000
+
+
+def block(name, start, end):
+    return {"ph": "X", "cat": "user_annotation", "name": name, "pid": 1, "tid": 1,
+            "ts": start * SECOND, "dur": (end - start) * SECOND}
+
+
+def counter(name, values, start=0):
+    return [{"ph": "C", "name": name, "pid": 1, "ts": (start + second) * SECOND,
+             "args": {"value": value}} for second, value in enumerate(values)]
+
+
+BLOCKS = [block("load", 0, 6), block("train", 6, 10), block("log", 8.25, 8.5)]
+
+
+def usage(start=0):
+    return [
+        *counter("process.cpu", [100] * 6 + [200, 200, 400, 400, 0], start),
+        *counter("gpu0.load", [0, 0, 0, 0, 0, 12] + [90] * 5, start),
+        *counter("gpu1.load", [0] * 11, start),
+        *counter("process.rss", [10, 20, 90, 40, 50, 60, 70, 70, 70, 70, 65], start),
+    ]
+
+
+def usage_by_block(profgraph, *arguments):
+    keys = ("mean_cpu", "mean_gpu", "peak_memory", "memory_growth", "estimated")
+    rows = profgraph.json(*arguments, "--view", "blocks")["rows"]
+    return {row["path"]: tuple(row[key] for key in keys) for row in rows}
+
+
+EXPECTED = {
+    "load": (100, 2, 90, 60, False),
+    "train": (300, 90, 70, -5, False),
+    "train/log": (400, 90, 70, 0, True),
+}
+
+
+def test_each_block_gets_its_means_peak_and_growth(profgraph, write):
+    assert usage_by_block(profgraph, write("a.json", json.dumps(BLOCKS + usage()))) == EXPECTED
+
+
+def test_without_series_usage_is_unknown(profgraph, write):
+    rows = usage_by_block(profgraph, write("a.json", json.dumps(BLOCKS)))
+    assert rows["load"] == (None, None, None, None, False)
+
+
+def test_the_summary_says_that_the_gpu_waits(profgraph, write):
+    name = write("a.json", json.dumps(BLOCKS + usage()))
+    first = profgraph.json(name, "--view", "summary")["rows"][0]
+    assert first["statement"] == (
+        "The slowest block is load, using 100% of a core, while the GPU idles (2%)."
+    )
+    assert first["share"] == approx(0.6)
+
+
+def test_an_offset_lines_up_a_second_file(profgraph, write):
+    early = counter("warm-up", [1]) + usage(start=3)
+    names = [write("blocks.json", json.dumps(BLOCKS)), write("logs/use.json", json.dumps(early))]
+    assert usage_by_block(profgraph, *names)["load"] != EXPECTED["load"]
+    for offset in ("use.json=-3", "blocks.json=3"):
+        for order in (names, names[::-1]):
+            assert usage_by_block(profgraph, *order, "--offset", offset) == EXPECTED
+            assert profgraph.json(*order, "--offset", offset, "--time", ":4")["selected"] == 1
+
+
+def test_bad_offsets(profgraph, write):
+    name = write("a.json", json.dumps(BLOCKS))
+    assert "expected FILE=SECONDS" in profgraph.error(name, "--offset", "3")
+    assert "names none of the inputs" in profgraph.error(name, "--offset", ".json=3")
