@@ -4,6 +4,7 @@
 
 #include "codecs/json.h"
 #include "codecs/text_ids.h"
+#include "model/profile.h"
 
 /* What an event's categories say about it. */
 enum {
@@ -51,5 +52,11 @@ pa_slice pa_chrome_value_at(const pa_chrome_event *event, size_t index);
 pa_slice pa_chrome_text(const pa_chrome_event *event, const char *key);
 double pa_chrome_number(const pa_chrome_event *event, const char *key);
 bool pa_chrome_integer(const pa_chrome_event *event, const char *key, int64_t *value);
+
+/* Empty text is unknown, and gives NULL. */
+static inline bool pa_chrome_intern(pa_profile *profile, pa_slice text, const char **interned) {
+    *interned = text.length ? pa_profile_string(profile, text) : NULL;
+    return *interned || !text.length;
+}
 
 #endif

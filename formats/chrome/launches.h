@@ -2,7 +2,7 @@
 #ifndef PA_CHROME_LAUNCHES_H
 #define PA_CHROME_LAUNCHES_H
 
-#include "chrome/names.h"
+#include "chrome/tracks.h"
 
 typedef struct pa_chrome_launch {
     int64_t correlation, time;

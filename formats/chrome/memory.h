@@ -3,7 +3,7 @@
 #define PA_CHROME_MEMORY_H
 
 #include "chrome/counters.h"
-#include "chrome/names.h"
+#include "chrome/tracks.h"
 
 typedef struct pa_chrome_allocation {
     int64_t time;

@@ -4,6 +4,9 @@
 #include "chrome/trace.h"
 #include "codecs/json_reading.h"
 
+#define EVENTS_KEY "\"traceEvents\":"
+
+static const pa_concern damaged_header = {"damaged-header", true};
 static const pa_concern unclosed_array = {"unclosed-array", false};
 static const pa_concern lost_events = {"lost-events", true};
 
@@ -130,14 +133,36 @@ static bool read_bare_array(parser *p) {
                            pa_input_offset(p->json.input));
 }
 
-static bool read_document(parser *p) {
-    if (pa_json_peek(&p->json) == PA_JSON_ARRAY)
-        return read_bare_array(p);
-    pa_slice key;
-    for (bool in = pa_json_enter_object(&p->json); in && pa_json_next_key(&p->json, &key);)
+static bool read_members(parser *p) {
+    for (pa_slice key; pa_json_next_key(&p->json, &key);)
         if (!read_member(p, key))
             return false;
     return true;
+}
+
+/* torch copies a user's metadata into the header unchecked. An open quote there takes the key's. */
+static bool read_past_header(parser *p) {
+    pa_input *input = p->json.input;
+    const char *key = &EVENTS_KEY[1];
+    for (; pa_input_need(input, strlen(key)); input->at++) {
+        if (!pa_slice_starts(pa_input_at_hand(input), key))
+            continue;
+        if (!pa_reading_warn(p->trace.reading, &damaged_header, 1, "%s; skipped to the events",
+                             p->json.fault.message))
+            return false;
+        input->at += strlen(key);
+        pa_error_reset(&p->json.fault);
+        return read_events(p) && read_members(p);
+    }
+    return true;
+}
+
+static bool read_document(parser *p) {
+    if (pa_json_peek(&p->json) == PA_JSON_ARRAY)
+        return read_bare_array(p);
+    if (pa_json_enter_object(&p->json) && !read_members(p))
+        return false;
+    return p->has_events || p->json.fault.code != PA_ERR_MALFORMED || read_past_header(p);
 }
 
 static bool check_document(parser *p) {
@@ -158,10 +183,14 @@ static bool read_chrome(pa_reading *reading) {
     return ok;
 }
 
-/* The first event of a bare array may be empty or broken. */
+/* An object's header may be broken, and so may the first event of a bare array. */
 static pa_fit probe_chrome(pa_slice head) {
     if (pa_json_has_key(head, "traceEvents"))
         return PA_FIT_CERTAIN;
+    while (head.length && (pa_is_blank(*head.at) || *head.at == '\n' || *head.at == '\r'))
+        head = pa_slice_after(head, 1);
+    if (pa_slice_starts(head, "{"))
+        return pa_slice_find(head, EVENTS_KEY) ? PA_FIT_POSSIBLE : PA_FIT_NONE;
     pa_slice events = pa_json_find_first_item(head);
     if (!pa_slice_starts(events, "{") || !pa_slice_find(events, "\"ph\"") ||
         !pa_slice_find(events, "\"ts\""))

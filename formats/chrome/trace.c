@@ -60,19 +60,19 @@ static bool add_mark(pa_chrome_trace *trace, const pa_chrome_event *event) {
                                : pa_array_push(&trace->host.marks, mark);
 }
 
-static bool add_work(pa_chrome_trace *trace, const pa_chrome_event *event) {
-    pa_profile *profile = trace->reading->profile;
-    bool on_device = event->categories & PA_CHROME_DEVICE;
+static bool add_device_work(pa_chrome_trace *trace, const pa_chrome_event *event) {
     uint32_t function = function_of(trace, event);
-    uint32_t track =
-        on_device ? track_at(trace, pa_chrome_stream_of(event)) : thread_of(trace, event);
-    if (function == PA_NONE || track == PA_NONE)
-        return false;
-    trace->has_device_work |= on_device;
-    if (on_device)
-        return pa_chrome_add_device_work(&trace->launches, profile, event, function, track);
-    pa_span span = {event->time, event->duration, function, track, 0, 0};
-    return pa_spans_add(&profile->spans, span, 0) != PA_NONE &&
+    uint32_t track = track_at(trace, pa_chrome_stream_of(event));
+    trace->has_device_work = true;
+    return function != PA_NONE && track != PA_NONE &&
+           pa_chrome_add_device_work(&trace->launches, trace->reading->profile, event, function,
+                                     track);
+}
+
+static bool add_host_work(pa_chrome_trace *trace, const pa_chrome_event *event) {
+    pa_profile *profile = trace->reading->profile;
+    uint32_t track = thread_of(trace, event);
+    return track != PA_NONE && pa_chrome_add_span(&trace->functions, profile, event, track) &&
            (!(event->categories & PA_CHROME_RUNTIME) ||
             pa_chrome_add_launch(&trace->launches, profile, event, track));
 }
@@ -101,7 +101,8 @@ static bool add_whole(pa_chrome_trace *trace, pa_chrome_event *event) {
     if (event->duration < 0 || event->duration > YEAR)
         return leave_out(trace, event, &impossible_duration,
                          "its duration is not a time between 0 and a year");
-    return add_work(trace, event);
+    return event->categories & PA_CHROME_DEVICE ? add_device_work(trace, event)
+                                                : add_host_work(trace, event);
 }
 
 static bool add_memory(pa_chrome_trace *trace, const pa_chrome_event *event) {
@@ -158,7 +159,8 @@ bool pa_chrome_add_event(pa_chrome_trace *trace, pa_chrome_event *event) {
 
 bool pa_chrome_has_evidence(const pa_chrome_trace *trace) {
     const pa_profile *profile = trace->reading->profile;
-    return profile->functions.count || profile->series.count || trace->memory.allocations.count;
+    return profile->spans.pieces.count || profile->functions.count || profile->series.count ||
+           trace->memory.allocations.count;
 }
 
 static int64_t some_time(const pa_profile *profile) {
@@ -203,7 +205,8 @@ static bool report_left_out(const pa_chrome_trace *trace) {
 bool pa_chrome_finish(pa_chrome_trace *trace) {
     pa_profile *profile = trace->reading->profile;
     pa_chrome_link_launches(&trace->launches, profile);
-    if (!pa_chrome_finish_spans(&trace->host, trace->reading) ||
+    if (!pa_chrome_settle_functions(&trace->functions, profile) ||
+        !pa_chrome_finish_spans(&trace->host, trace->reading) ||
         !pa_chrome_finish_memory(&trace->memory, profile) || !pa_chrome_sort_series(profile) ||
         !pa_chrome_name_tracks(&trace->tracks, profile, trace->rank))
         return false;

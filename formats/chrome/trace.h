@@ -2,6 +2,7 @@
 #ifndef PA_CHROME_TRACE_H
 #define PA_CHROME_TRACE_H
 
+#include "chrome/functions.h"
 #include "chrome/host.h"
 #include "chrome/launches.h"
 #include "chrome/memory.h"

@@ -73,8 +73,8 @@ def test_pairs_are_matched_by_thread_and_time(read):
 
 
 def test_an_unfinished_span_lasts_until_its_own_thread_is_last_seen(read):
-    endless = mark("X", 1, name="b")
-    events = [mark("E", 0), mark("B", 0, name="a"), endless, span("c", 2, 5), span("d", 0, 9, tid=2)]
+    marks = mark("E", 0), mark("B", 0, name="a"), mark("X", 1, name="b")
+    events = [*marks, span("c", 2, 5), span("d", 0, 9, tid=2)]
     assert read(events) == (
         {"a": (1, 5, 1), "a;b": (1, 4, 1), "a;b;c": (3, 3, 1), "d": (9, 9, 1)},
         {"unmatched-end": 1, "unfinished-span": 2},
@@ -255,6 +255,12 @@ def test_a_broken_event_costs_only_itself(profgraph, write, broken, place, frame
     path = write("t.json", frame % ",\n".join(events))
     assert tree_of(profgraph, path) == NESTED_TREE
     assert warning_counts(profgraph.json(path)) == {"damaged-json": 1}
+
+
+@pytest.mark.parametrize("value", ["not json", '"open', "{", ""])
+def test_a_broken_header_does_not_cost_the_events(read, value):
+    content = '\n{"note": %s,\n "traceEvents": %s, "traceName": "t"}' % (value, json.dumps(NESTED))
+    assert read(content) == (NESTED_TREE, {"damaged-header": 1})
 
 
 def test_bytes_that_json_forbids_are_kept(read):

@@ -38,11 +38,11 @@ static void only_allocations_that_are_never_freed_are_kept(void **state) {
     const pa_event *leaks = profile->spans.events.items;
     const pa_track *tracks = profile->tracks.items;
     assert_int_equal(leaks[0].kind, PA_EVENT_LEAK);
-    assert_close(leaks[0].bytes, 24);
+    assert_close(leaks[0].bytes, 24.0);
     assert_int_equal(leaks[0].host_time, 6000);
     assert_string_equal(tracks[leaks[0].track].device, "cpu");
     assert_string_equal(tracks[leaks[0].host_track].thread_id, "1");
-    assert_close(leaks[1].bytes, 512);
+    assert_close(leaks[1].bytes, 512.0);
     assert_string_equal(tracks[leaks[1].track].device, "1");
     pa_profile_free(profile);
 }
@@ -66,13 +66,14 @@ static void roles_streams_and_clocks_are_recorded(void **state) {
         "'args':{'device':3,'correlation':5,'bytes':4096}},"
         "{'ph':'B','name':'open','tid':9,'ts':1}"
         "],'distributedInfo':{'rank':2},'baseTimeNanoseconds':1700000000000000000}");
+    require(profile->spans.events.count == 1 && profile->spans.pieces.count == 4);
     const pa_role roles[] = {PA_ROLE_BLOCK, PA_ROLE_OPERATOR, PA_ROLE_RUNTIME, PA_ROLE_CODE};
-    for (size_t id = 0; id < PA_COUNT_OF(roles); id++)
-        assert_int_equal(profile->functions.items[id].role, roles[id]);
-    require(profile->spans.events.count == 1 && profile->spans.instances.count == 4);
+    for (size_t i = 0; i < PA_COUNT_OF(roles); i++)
+        assert_int_equal(profile->functions.items[profile->spans.pieces.items[i].function].role,
+                         roles[i]);
     pa_event copy = profile->spans.events.items[0];
     assert_int_equal(copy.kind, PA_EVENT_COPY);
-    assert_close(copy.bytes, 4096);
+    assert_close(copy.bytes, 4096.0);
     assert_int_equal(copy.host_time, 4000);
     assert_string_equal(profile->tracks.items[copy.track].device, "3");
     assert_string_equal(profile->tracks.items[copy.track].thread_id, "7");

@@ -1,18 +1,9 @@
-/* The functions and places that events name. Each struct is empty when zeroed, and each id is
- * PA_NONE on failure. */
-#ifndef PA_CHROME_NAMES_H
-#define PA_CHROME_NAMES_H
+/* The places that events name. A zeroed struct is empty, and an id is PA_NONE on failure. */
+#ifndef PA_CHROME_TRACKS_H
+#define PA_CHROME_TRACKS_H
 
 #include "chrome/event.h"
 #include "model/profile.h"
-
-typedef struct pa_chrome_functions {
-    pa_text_ids python, others;
-} pa_chrome_functions;
-
-uint32_t pa_chrome_function(pa_chrome_functions *functions, pa_profile *profile,
-                            const pa_chrome_event *event);
-void pa_chrome_functions_free(pa_chrome_functions *functions);
 
 /* A thread, a whole process, a device or one of its streams. What does not apply is empty. */
 typedef struct pa_chrome_place {

@@ -1,0 +1,88 @@
+#include "chrome/tracks.h"
+
+static bool spell_key(pa_buffer *key, pa_chrome_place place) {
+    const pa_slice parts[] = {place.process, place.thread, place.device};
+    key->count = 0;
+    if (!pa_array_reserve(key, parts[0].length + parts[1].length + parts[2].length + 3))
+        return false;
+    for (size_t part = 0; part < PA_COUNT_OF(parts); part++) {
+        for (size_t i = 0; i < parts[part].length; i++)
+            key->items[key->count++] = parts[part].at[i];
+        key->items[key->count++] = '\0';
+    }
+    return true;
+}
+
+static uint32_t add_track(pa_profile *profile, pa_chrome_place place) {
+    pa_track track = {0};
+    if (!pa_chrome_intern(profile, place.process, &track.process_id) ||
+        !pa_chrome_intern(profile, place.thread, &track.thread_id) ||
+        !pa_chrome_intern(profile, place.device, &track.device))
+        return PA_NONE;
+    return pa_profile_track(profile, track);
+}
+
+uint32_t pa_chrome_track(pa_chrome_tracks *tracks, pa_profile *profile, pa_chrome_place place) {
+    if (!spell_key(&tracks->key, place))
+        return PA_NONE;
+    pa_slice key = pa_buffer_slice(&tracks->key);
+    uint32_t id = pa_text_ids_find(&tracks->ids, key);
+    return id != PA_NONE ? id : pa_text_ids_add(&tracks->ids, key, add_track(profile, place));
+}
+
+/* The last name holds: programs rename their threads. */
+bool pa_chrome_add_name(pa_chrome_tracks *tracks, pa_profile *profile,
+                        const pa_chrome_event *event) {
+    pa_chrome_place place = {.process = pa_buffer_slice(&event->process)};
+    if (pa_slice_is(pa_buffer_slice(&event->name), "thread_name"))
+        place.thread = pa_buffer_slice(&event->thread);
+    else if (!pa_slice_is(pa_buffer_slice(&event->name), "process_name"))
+        return true;
+    const char *name;
+    if (!pa_chrome_intern(profile, pa_slice_trim(pa_chrome_text(event, "name")), &name) ||
+        !spell_key(&tracks->key, place))
+        return false;
+    pa_slice key = pa_buffer_slice(&tracks->key);
+    uint32_t id = pa_text_ids_find(&tracks->name_ids, key);
+    if (id == PA_NONE)
+        return pa_array_push(&tracks->names, name) &&
+               pa_text_ids_add(&tracks->name_ids, key, (uint32_t)tracks->names.count - 1) !=
+                   PA_NONE;
+    tracks->names.items[id] = name;
+    return true;
+}
+
+static bool find_name(pa_chrome_tracks *tracks, const char *process, const char *thread,
+                      const char **name) {
+    pa_chrome_place place = {.process = pa_slice_of(process ? process : ""),
+                             .thread = pa_slice_of(thread ? thread : "")};
+    if (!spell_key(&tracks->key, place))
+        return false;
+    uint32_t id = pa_text_ids_find(&tracks->name_ids, pa_buffer_slice(&tracks->key));
+    *name = id == PA_NONE ? NULL : tracks->names.items[id];
+    return true;
+}
+
+/* The bare tracks all differ, so adding each again gives it its old id. */
+bool pa_chrome_name_tracks(pa_chrome_tracks *tracks, pa_profile *profile, const char *rank) {
+    size_t count = profile->tracks.count;
+    profile->tracks.count = 0;
+    pa_index_free(&profile->track_index);
+    for (size_t id = 0; id < count; id++) {
+        pa_track track = profile->tracks.items[id];
+        track.rank = rank;
+        if (!find_name(tracks, track.process_id, NULL, &track.process_name) ||
+            (track.thread_id &&
+             !find_name(tracks, track.process_id, track.thread_id, &track.thread_name)) ||
+            pa_profile_track(profile, track) == PA_NONE)
+            return false;
+    }
+    return true;
+}
+
+void pa_chrome_tracks_free(pa_chrome_tracks *tracks) {
+    pa_array_free(&tracks->key);
+    pa_text_ids_free(&tracks->ids);
+    pa_text_ids_free(&tracks->name_ids);
+    pa_array_free(&tracks->names);
+}
