@@ -27,7 +27,7 @@ static bool keep_clipped(pa_span_list *kept, pa_span span, pa_window window) {
 
 /* Makes `path` the ancestors of a piece, and the piece itself. */
 static bool step_to(pa_span_list *path, pa_span span) {
-    path->count = span.depth;
+    path->count = span.depth < path->count ? span.depth : path->count;
     return pa_array_push(path, span);
 }
 

@@ -93,8 +93,7 @@ static bool run_series(pa_viewing *viewing) {
         if (!add_series(viewing, &viewing->profile->series.items[id]))
             return false;
     uint64_t top = viewing->options.top;
-    return pa_table_order_list(viewing->table,
-                               viewing->options.sort ? &viewing->keys : &(pa_sort_keys){0},
+    return pa_table_order_list(viewing->table, &viewing->keys,
                                top && top < SIZE_MAX ? (size_t)top : SIZE_MAX);
 }
 
@@ -103,6 +102,5 @@ const pa_view_kind pa_view_series = {
     .needs_any = PA_HAS_SERIES,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
-    .default_sort = "name,track",
     .run = run_series,
 };
