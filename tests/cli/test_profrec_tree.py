@@ -177,6 +177,18 @@ def test_attaching_counts_only_what_follows(profrec):
     assert profrec.series()["process.count"]["max"] == 2
 
 
+def test_attaching_to_a_session_finds_its_earlier_orphans(profrec):
+    target = job("""
+        os.waitpid(spawn(lambda: spawn(sys.stdin.read)), 0)
+        report()
+        sys.stdin.read()""")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(target, start_new_session=True, **pipes) as running:
+        running.stdout.read1()
+        profrec.run("--pid", running.pid, "--duration", "100ms")
+    assert profrec.series()["process.count"]["min"] == 2
+
+
 def test_the_recorder_is_no_part_of_its_parent_s_tree(profrec):
     script = f"{shlex.quote(profrec.program)} -q --pid $$ --duration 0.2; true"
     subprocess.run(["sh", "-c", script], cwd=profrec.folder, check=True)

@@ -16,6 +16,7 @@
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
     STAT_PARENT = 4,
+    STAT_SESSION = 6,
     STAT_FLAGS = 9,
     STAT_MINOR_FAULTS,
     STAT_CHILD_MINOR_FAULTS,
@@ -71,6 +72,7 @@ bool process_find(pid_t pid, process *out) {
     if (clock_getcpuclockid(pid, &out->clock) != 0 || !read_stat(out, &line))
         return false;
     out->parent = (pid_t)line.field[STAT_PARENT];
+    out->session = (pid_t)line.field[STAT_SESSION];
     out->start = line.field[STAT_START];
     return true;
 }

@@ -22,7 +22,7 @@ typedef struct counters {
 } counters;
 
 typedef struct process {
-    pid_t pid, parent;
+    pid_t pid, parent, session;
     double start; /* with the pid, its identity */
     clockid_t clock;
     int stat, statm, io; /* -1 where the file is opened for each reading */

@@ -37,16 +37,18 @@ static void add_member(tree *self, process found) {
     toggle_membership(self, found.pid);
 }
 
-/* Children that the recorder's process had before it became profrec are not the command's. */
-static bool is_adopted(const tree *self, const process *found) {
-    return self->adopts_orphans && found->parent == self->recorder &&
-           found->start >= self->root_start;
+/* An orphan gives itself away by its session, if a member began that, or by having passed to the
+ * recorder. Children that the recorder's process had before it became profrec are no orphans. */
+static bool is_descendant(const tree *self, const process *found) {
+    bool is_adopted =
+        self->adopts_orphans && found->parent == self->recorder && found->start >= self->root_start;
+    return is_adopted || tree_has(self, found->parent) || tree_has(self, found->session);
 }
 
 static void consider(tree *self, pid_t pid) {
     process found;
     if (pid > 0 && pid < PID_LIMIT && pid != self->recorder && !tree_has(self, pid) &&
-        process_find(pid, &found) && (tree_has(self, found.parent) || is_adopted(self, &found)))
+        process_find(pid, &found) && is_descendant(self, &found))
         add_member(self, found);
 }
 
