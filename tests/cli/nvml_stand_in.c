@@ -8,6 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* The caller finds these functions with dlsym. */
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 enum {
     SUCCESS = 0,
     NOT_SUPPORTED = 3,

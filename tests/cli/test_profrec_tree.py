@@ -40,10 +40,11 @@ def job(source):
     return python(PRELUDE + source + "\n        os._exit(0)")
 
 
-def assert_cpu_is_as_reported(profrec, done, unseen=0.0):
+def assert_cpu_is_as_reported(profrec, done):
     reported = sum(map(float, done.stdout.split()))
     for found in closing_seconds(done, "CPU"), profrec.total(done, "process.cpu") / 100:
-        assert 0.98 * reported - unseen - 0.02 <= found <= 1.02 * reported + 0.06
+        assert 0.98 * reported - 0.03 <= found <= 1.02 * reported + 0.06
+    assert profrec.series()["process.cpu"]["max"] <= 100 * os.cpu_count()
 
 
 def test_a_grandchild_that_spins_and_holds_memory(profrec):

@@ -23,7 +23,8 @@ static char *read_membership(const settings *chosen) {
     FILE *in =
         stream_of(chosen->pid ? kernel_file_open("%s/proc/%d/cgroup", chosen->sysroot, chosen->pid)
                               : kernel_file_open("%s/proc/self/cgroup", chosen->sysroot));
-    char *line = NULL, *path = NULL;
+    char *line = NULL;
+    char *path = NULL;
     size_t size = 0;
     while (in && !path && getline(&line, &size, in) > 0)
         if (strncmp(line, "0::/", 4) == 0)
@@ -77,7 +78,8 @@ static bool is_proper_group(const location *group) {
 }
 
 static bool locate(const settings *chosen, location *out) {
-    char *path = read_membership(chosen), *line = NULL;
+    char *path = read_membership(chosen);
+    char *line = NULL;
     FILE *in = path ? stream_of(kernel_file_open("%s/proc/self/mountinfo", chosen->sysroot)) : NULL;
     size_t size = 0;
     bool found = false;
@@ -96,7 +98,8 @@ static void read_limits(cgroup *self, location group) {
     for (;;) {
         const char *limit = kernel_file_read_and_close(kernel_file_open("%s/cpu.max", group.folder),
                                                        buffer, sizeof buffer);
-        double quota = next_number(&limit), period = next_number(&limit);
+        double quota = next_number(&limit);
+        double period = next_number(&limit);
         if (quota > 0 && period > 0 && !(quota / period >= self->cores)) {
             self->cores = quota / period;
             self->period = period * 1000;

@@ -81,7 +81,8 @@ int child_release(child *self) {
 }
 
 static void take_default_action(int number) {
-    sigset_t only, before;
+    sigset_t only;
+    sigset_t before;
     sigemptyset(&only);
     sigaddset(&only, number);
     signal(number, SIG_DFL);

@@ -12,7 +12,8 @@ static const double LISTING_SHARE = 0.005;
 
 static meter open_meter(pa_trace *trace, const gpu *each, const char *figure, const char *unit,
                         double capacity) {
-    char index[16], name[32];
+    char index[16];
+    char name[32];
     snprintf(index, sizeof index, "%u", each->index);
     snprintf(name, sizeof name, "gpu%u.%s", each->index, figure);
     const pa_trace_series_options subject = {

@@ -29,17 +29,17 @@ void meter_level(meter *self, moment now, double value) {
 }
 
 /* Gives the count up to which the point accounts. */
-static double record_rate(meter *self, reading from, reading to, bool may_carry) {
+static double record_rate(meter *self, reading from, reading to) {
     double seconds = (double)(to.time - from.time) / SECOND;
     double rate = (to.count - from.count) / seconds * self->scale;
-    bool carries = may_carry && self->ceiling > 0 && rate > self->ceiling;
+    bool carries = self->ceiling > 0 && rate > self->ceiling;
     pa_trace_point(self->series, from.time, carries ? self->ceiling : rate < 0 ? NAN : rate);
     return carries ? from.count + self->ceiling / self->scale * seconds : to.count;
 }
 
 static void record_held(meter *self) {
     if (self->has_held)
-        self->latest.count = record_rate(self, self->held, self->latest, true);
+        self->latest.count = record_rate(self, self->held, self->latest);
     self->has_held = false;
 }
 
@@ -50,7 +50,7 @@ static void finish_rate(meter *self, reading last) {
     else
         record_held(self);
     if (self->has_latest)
-        record_rate(self, self->latest, last, false);
+        record_rate(self, self->latest, last);
     pa_trace_gap(self->series, last.time);
 }
 
@@ -70,7 +70,8 @@ void meter_rate(meter *self, moment now, double count) {
 }
 
 static double share_between(reading from, reading to) {
-    double part = to.count - from.count, whole = to.out_of - from.out_of;
+    double part = to.count - from.count;
+    double whole = to.out_of - from.out_of;
     if (isnan(part) || !(whole >= 0))
         return NAN;
     return whole > 0 ? 100 * fmin(fmax(part / whole, 0), 1) : 0;

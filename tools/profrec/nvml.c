@@ -54,13 +54,13 @@ struct nvml {
 };
 
 /* ISO C has no cast from dlsym's result to a function pointer. */
-static bool bind(const nvml *self, const char *name, void *function) {
+static bool look_up(const nvml *self, const char *name, void *function) {
     void *symbol = dlsym(self->library, name);
     memcpy(function, (const void *)&symbol, sizeof symbol);
     return symbol != NULL;
 }
 
-#define BIND(field, name) bind(self, name, (void *)&self->field)
+#define BIND(field, name) look_up(self, name, (void *)&self->field)
 
 static bool bind_all(nvml *self) {
     BIND(error_string, "nvmlErrorString");

@@ -86,7 +86,8 @@ static void report_loss(recorder *self, const pa_error *err) {
  * Samples at any other phase would see a steady load swing by a tick an interval, so they are taken
  * just after one. Samples that were missed are not made up for. */
 static int64_t next_sample_time(const recorder *self, int64_t now) {
-    int64_t interval = self->chosen->interval, tick = self->scheduler_tick;
+    int64_t interval = self->chosen->interval;
+    int64_t tick = self->scheduler_tick;
     int64_t due = self->start + ((now - self->start + interval / 2) / interval + 1) * interval;
     if (tick <= 0 || interval < 2 * tick)
         return due;

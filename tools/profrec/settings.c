@@ -50,7 +50,8 @@ static void set_time(const option *given, const char *value, void *target) {
     } units[] = {{"", SECOND},       {"ms", MILLISECOND},  {"s", SECOND},
                  {"m", 60 * SECOND}, {"min", 60 * SECOND}, {"h", 3600 * SECOND}};
     char *unit;
-    double number = strtod(value, &unit), time = 0;
+    double number = strtod(value, &unit);
+    double time = 0;
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (strcmp(unit, units[i].name) == 0)
             time = number * (double)units[i].size;
