@@ -7,7 +7,10 @@
 typedef struct pa_span_visit {
     const pa_span *span;
     int64_t self;  /* final on leaving */
-    bool is_call;  /* the first piece of its instance */
+    bool is_first; /* piece of its instance */
+    /* The instance's call counts here, at its shallowest piece. A torch annotation starts deep in
+     * the code that opens it, and does nearly all its work further up. */
+    bool is_call;
     uint32_t mark; /* the visitor's own, such as a node */
 } pa_span_visit;
 

@@ -88,7 +88,7 @@ static bool place_piece(void *context, pa_span_visit *visit, const pa_span_visit
     else
         visit->mark = top_block(g, span->track, function);
     g->block_of_piece[index_of(g, span)] = visit->mark;
-    if (visit->mark == PA_NONE || !visit->is_call || !is_shown(g, span))
+    if (visit->mark == PA_NONE || !visit->is_first || !is_shown(g, span))
         return visit->mark != PA_NONE;
     track_count *count = &g->counts.items[visit->mark];
     if (count->track != span->track)
@@ -140,7 +140,7 @@ static void count_piece(gatherer *g, const pa_span_visit *visit) {
     block->has_instances = block->remains = true;
     if (span->start < block->first_start)
         block->first_start = span->start;
-    if (visit->is_call)
+    if (visit->is_first)
         ++*(is_open(g, span->instance) ? &block->open : &block->finished);
 }
 
@@ -155,7 +155,7 @@ static bool enter_piece(void *context, pa_span_visit *visit, const pa_span_visit
             count_piece(g, visit);
         return true;
     }
-    if (visit->is_call && is_shown(g, span)) {
+    if (visit->is_first && is_shown(g, span)) {
         g->is_warm_up[span->instance] = true;
         g->tree->instances[span->instance].block = PA_NONE;
         g->skipped_instances++;

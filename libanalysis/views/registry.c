@@ -107,7 +107,8 @@ static bool has_only_blocks(const pa_profile *profile) {
     for (size_t i = 0; i < profile->spans.pieces.count; i++)
         if (profile->functions.items[profile->spans.pieces.items[i].function].role != PA_ROLE_BLOCK)
             return false;
-    return can_give(profile, &pa_view_blocks) && !can_give(profile, &pa_view_lines);
+    return can_give(profile, &pa_view_blocks) &&
+           !(profile->evidence & (PA_HAS_LINES | PA_HAS_DEVICES));
 }
 
 static const pa_view_kind *fitting_view(const pa_profile *profile) {

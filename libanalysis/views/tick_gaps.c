@@ -13,7 +13,7 @@ static id_range range_of(pa_groups groups, uint32_t group) {
 
 /* Sets the gap's duration, and says whether anything of it is left. `pieces` loses those that end
  * before the gap, which no later gap can meet. */
-static bool measure(const pa_block_tree *tree, id_range *pieces, pa_gap *gap, int64_t end) {
+static bool measure(const pa_block_tree *tree, id_range *pieces, pa_tick_gap *gap, int64_t end) {
     const pa_span *all = tree->viewing->profile->spans.pieces.items;
     while (pieces->count && pa_span_end(all[pieces->items[0]]) < gap->start) {
         pieces->items++;
@@ -27,7 +27,7 @@ static bool measure(const pa_block_tree *tree, id_range *pieces, pa_gap *gap, in
 }
 
 static bool add_instance(const pa_block_tree *tree, uint32_t instance, id_range ticks,
-                         id_range pieces, pa_gaps *gaps) {
+                         id_range pieces, pa_tick_gaps *gaps) {
     const pa_spans *spans = &tree->viewing->profile->spans;
     bool is_open = spans->instances.items[instance] & PA_INSTANCE_OPEN;
     int64_t start = spans->pieces.items[pieces.items[0]].start;
@@ -35,20 +35,20 @@ static bool add_instance(const pa_block_tree *tree, uint32_t instance, id_range 
     for (size_t i = 0; i <= ticks.count; i++) {
         const pa_tick *from = i > 0 ? &spans->ticks.items[ticks.items[i - 1]] : NULL;
         const pa_tick *to = i < ticks.count ? &spans->ticks.items[ticks.items[i]] : NULL;
-        pa_gap gap = {.from = from,
-                      .to = to,
-                      .start = from ? from->time : start,
-                      .instance = instance,
-                      .is_first = !from || (i == 1 && from->time <= start),
-                      .is_last = !to || (i + 1 == ticks.count && !is_open && to->time >= end),
-                      .is_open = is_open && !to};
+        pa_tick_gap gap = {.from = from,
+                           .to = to,
+                           .start = from ? from->time : start,
+                           .instance = instance,
+                           .is_first = !from || (i == 1 && from->time <= start),
+                           .is_last = !to || (i + 1 == ticks.count && !is_open && to->time >= end),
+                           .is_open = is_open && !to};
         if (measure(tree, &pieces, &gap, to ? to->time : end) && !pa_array_push(gaps, gap))
             return false;
     }
     return true;
 }
 
-bool pa_find_gaps(pa_block_tree *tree, pa_gaps *gaps) {
+bool pa_find_tick_gaps(pa_block_tree *tree, pa_tick_gaps *gaps) {
     const pa_spans *spans = &tree->viewing->profile->spans;
     if (spans->ticks.count == 0)
         return true;

@@ -43,7 +43,7 @@ static const pa_column_spec columns[] = {
 typedef struct listing {
     pa_viewing *viewing;
     pa_block_tree tree;
-    pa_gaps gaps;
+    pa_tick_gaps gaps;
     bool lists_each, has_captions;
     bool *is_dull;    /* by block: a reader is spared it */
     pa_ids first_gap; /* by row */
@@ -80,14 +80,14 @@ static const char *key_of(const pa_tick *tick) {
 }
 
 static bool are_alike(const listing *l, uint32_t a, uint32_t b) {
-    const pa_gap *left = &l->gaps.items[a];
-    const pa_gap *right = &l->gaps.items[b];
+    const pa_tick_gap *left = &l->gaps.items[a];
+    const pa_tick_gap *right = &l->gaps.items[b];
     return block_of(l, a) == block_of(l, b) && key_of(left->from) == key_of(right->from) &&
            key_of(left->to) == key_of(right->to) && left->is_open == right->is_open;
 }
 
 static bool find_kind(const listing *l, kinds *known, uint32_t id) {
-    const pa_gap *gap = &l->gaps.items[id];
+    const pa_tick_gap *gap = &l->gaps.items[id];
     uint64_t state = pa_hash_mix(block_of(l, id), (uintptr_t)key_of(gap->from));
     uint32_t hash = (uint32_t)pa_hash_mix(state, (uintptr_t)key_of(gap->to));
     pa_probe probe = pa_index_probe(&known->index, hash);
@@ -128,7 +128,7 @@ static const char *word_for(const pa_tick *tick) {
     return has_label(tick) ? tick->label : "(tick)";
 }
 
-static bool name_gap(listing *l, const pa_gap *gap) {
+static bool name_gap(listing *l, const pa_tick_gap *gap) {
     const char *end = gap->is_open ? "(open)" : gap->is_last ? "(end)" : word_for(gap->to);
     l->name.count = 0;
     return pa_buffer_printf(&l->name, "%s → %s", gap->is_first ? "(start)" : word_for(gap->from),
@@ -145,7 +145,7 @@ static void clear_cells(pa_cell *cells) {
 
 /* A position that differs among the gaps is unknown. */
 static bool sum_gaps(listing *l, const uint32_t *ids, size_t count, pa_cell *cells) {
-    const pa_gap *first = &l->gaps.items[ids[0]];
+    const pa_tick_gap *first = &l->gaps.items[ids[0]];
     cells[FROM].text = label_of(first->from);
     cells[TO].text = label_of(first->to);
     cells[FROM_POSITION].text = position_of(first->from);
@@ -154,7 +154,7 @@ static bool sum_gaps(listing *l, const uint32_t *ids, size_t count, pa_cell *cel
     double total = 0;
     l->durations.count = 0;
     for (size_t i = 0; i < count; i++) {
-        const pa_gap *gap = &l->gaps.items[ids[i]];
+        const pa_tick_gap *gap = &l->gaps.items[ids[i]];
         total += (double)gap->duration;
         if (position_of(gap->from) != cells[FROM_POSITION].text)
             cells[FROM_POSITION].text = NULL;
@@ -177,7 +177,7 @@ static bool sum_gaps(listing *l, const uint32_t *ids, size_t count, pa_cell *cel
 
 static bool add_row(listing *l, const uint32_t *ids, size_t count) {
     pa_viewing *viewing = l->viewing;
-    const pa_gap *gap = &l->gaps.items[ids[0]];
+    const pa_tick_gap *gap = &l->gaps.items[ids[0]];
     uint32_t block = block_of(l, ids[0]);
     pa_cell cells[CELL_COUNT];
     clear_cells(cells);
@@ -285,7 +285,7 @@ static bool run_ticks(pa_viewing *viewing) {
     listing l = {.viewing = viewing,
                  .lists_each = viewing->options.flags & PA_VIEW_EACH,
                  .has_captions = viewing->options.flags & PA_VIEW_BRIEF};
-    bool ok = pa_block_tree_init(&l.tree, viewing) && pa_find_gaps(&l.tree, &l.gaps) &&
+    bool ok = pa_block_tree_init(&l.tree, viewing) && pa_find_tick_gaps(&l.tree, &l.gaps) &&
               find_dull_blocks(&l) && (l.lists_each ? add_each(&l) : add_sums(&l)) &&
               pa_table_order_list(viewing->table, &viewing->keys, pa_list_length(viewing)) &&
               (!l.has_captions || add_captions(&l));

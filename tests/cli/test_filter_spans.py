@@ -276,15 +276,20 @@ def random_selection(rng, cells, wanted):
 
 
 def tally(cells, key_of):
-    """Self time, cumulative time, calls and primitive calls. A call counts where it first shows."""
-    table, seen = defaultdict(lambda: [0, 0, 0, 0]), {None}
+    """Self time, cumulative time, calls and primitive calls. A call counts at its shallowest."""
+    table, seen, shallowest = defaultdict(lambda: [0, 0, 0, 0]), {None}, {}
+    for cell in cells:
+        for depth, call in enumerate(cell.stack):
+            shallowest[call.serial] = min(depth, shallowest.get(call.serial, depth))
     for cell in cells:
         names = [call.name for call in cell.stack]
         keys = [key_of(names[:depth + 1]) for depth in range(len(names))]
         table[keys[-1]][0] += cell.weight
         for depth, (key, call) in enumerate(zip(keys, cell.stack)):
-            outermost, new = key not in keys[:depth], call.serial not in seen
-            seen.add(call.serial)
+            outermost = key not in keys[:depth]
+            new = call.serial not in seen and depth == shallowest[call.serial]
+            if new:
+                seen.add(call.serial)
             table[key][1] += cell.weight * outermost
             table[key][2] += new
             table[key][3] += new and outermost

@@ -74,6 +74,7 @@ static bool add_imports(pa_summary *summary, pa_call_graph graph, double *import
 typedef struct waits {
     bool visible; /* the profile shows calls of the kind that wait */
     double cost;
+    double runtime_cost; /* of other calls to a GPU's runtime, which may wait or not */
     bool estimated;
     uint32_t longest, busiest; /* of the calls that wait, and of all others */
 } waits;
@@ -101,6 +102,10 @@ static bool find_waits(const pa_summary *summary, pa_call_graph graph, waits *fo
         }
         if (!(own.cost.self > 0))
             continue;
+        if (function->role == PA_ROLE_RUNTIME && !is_wait) {
+            found->runtime_cost += own.cost.self;
+            continue;
+        }
         keep_costlier(graph, is_wait ? &found->longest : &found->busiest, id);
         found->visible |= is_wait;
         found->cost += is_wait ? own.cost.self : 0;
@@ -130,7 +135,8 @@ static bool add_computing(pa_summary *summary, const waits *found, double import
     bool imports = import_cost >= noteworthy;
     pa_finding computing = {
         .topic = "computing",
-        .value = pa_positive_part(summary->whole - found->cost - (imports ? import_cost : 0)),
+        .value = pa_positive_part(summary->whole - found->cost - found->runtime_cost -
+                                  (imports ? import_cost : 0)),
         .estimated = found->estimated || (imports && found->cost > 0),
         .options = imports ? "--ignore '^_find_and_load$' --invert" : "--invert"};
     computing.weight = computing.value / summary->whole;

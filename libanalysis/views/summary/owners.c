@@ -17,6 +17,7 @@ typedef enum owner_kind {
     OBJECT,
     FOLDER,
     OPERATORS,
+    RUNTIME,
     NOBODY
 } owner_kind;
 
@@ -44,8 +45,8 @@ static owner owner_of(const census *c, const pa_function *function) {
         const char *slash = strrchr(function->object, '/');
         return (owner){OBJECT, pa_slice_of(slash ? slash + 1 : function->object), false};
     }
-    if (function->role == PA_ROLE_OPERATOR)
-        return (owner){OPERATORS, {"", 0}, false};
+    if (function->role == PA_ROLE_OPERATOR || function->role == PA_ROLE_RUNTIME)
+        return (owner){function->role == PA_ROLE_OPERATOR ? OPERATORS : RUNTIME, {"", 0}, false};
     if (!function->file || provenance == PA_CODE_BUILT_IN)
         return (owner){NOBODY, {"", 0}, false};
     if (provenance == PA_CODE_PACKAGE)
@@ -113,6 +114,7 @@ static bool add_owner(pa_summary *summary, owner who, double cost) {
         [PACKAGE] = {"library", "In the package ", "--view flat --focus"},
         [OBJECT] = {"object", "In the binary ", "--view flat --group-by object"},
         [FOLDER] = {"path", "In code under ", "--view flat --group-by file"},
+        [RUNTIME] = {"runtime", "In calls to the GPU's runtime", "--view flat"},
         [OPERATORS] = {"operators", "In the framework's operators", "--view flat"},
     };
     char name[256];

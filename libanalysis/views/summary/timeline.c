@@ -70,9 +70,9 @@ static bool add_devices(pa_summary *summary, const pa_table *devices) {
                        .options = "--view gaps"};
     idle.weight = idle.share;
     if (devices->info.row_count &&
-        !pa_summary_add(summary, idle,
-                        "The %sGPU (%s) is idle between its first work and its last.",
-                        devices->info.row_count > 1 ? "idlest " : "", text(devices, row, "label")))
+        !pa_summary_add(summary, idle, "Idle time of %s%s, between its first work and its last.",
+                        devices->info.row_count > 1 ? "the idlest GPU, " : "",
+                        text(devices, row, "label")))
         return false;
     row = greatest(devices, "exposed_communication", "window");
     pa_finding exposed = {.topic = "communication",
