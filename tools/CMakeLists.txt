@@ -6,7 +6,7 @@ add_library(tools_common STATIC ${common_sources})
 target_include_directories(tools_common PUBLIC .)
 target_link_libraries(tools_common PUBLIC analysis_static PRIVATE PkgConfig::TOOL_NEEDS m)
 
-foreach(tool profgraph)
+foreach(tool profgraph profconv)
   file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.c)
   add_executable(${tool} ${sources})
   target_link_libraries(${tool} PRIVATE tools_common)

@@ -12,5 +12,6 @@
 #include "analysis/select.h"
 #include "analysis/table.h"
 #include "analysis/view.h"
+#include "analysis/write.h"
 
 #endif

@@ -1,0 +1,247 @@
+/* Writing profile.proto. A frame is a location, an object is a mapping, and a track is labels. */
+#include "base/buffer.h"
+#include "codecs/protobuf.h"
+#include "codecs/text_ids.h"
+#include "pprof/fields.h"
+#include "writing/amounts.h"
+#include "writing/names.h"
+
+/* Addresses are unknown, but viewers expect each mapping to have a range of its own. */
+#define MAPPING_SIZE (UINT64_C(1) << 32)
+
+typedef struct writer {
+    pa_writing *writing;
+    const pa_function *functions;
+    pa_text_ids strings, mappings;
+    pa_buffer message, part; /* a field of the profile, and a field of that */
+    pa_buffer *labels;       /* by track: the encoded fields */
+    pa_stacks merged;        /* samples and weights only */
+    bool failed;
+} writer;
+
+static void fit(pa_function *function, pa_arena *arena) {
+    (void)arena;
+    function->column = 0;
+}
+
+static const pa_spelling spelling = {.fit = fit, .needs_utf8 = true};
+
+static pa_slice encode_varint(char bytes[PA_LONGEST_VARINT], uint64_t value) {
+    size_t length = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[length++] = (char)(value | 0x80);
+    bytes[length++] = (char)value;
+    return (pa_slice){bytes, length};
+}
+
+static void add_varint(writer *w, pa_buffer *buffer, uint64_t value) {
+    if (pa_array_reserve(buffer, PA_LONGEST_VARINT))
+        buffer->count += encode_varint(buffer->items + buffer->count, value).length;
+    else
+        w->failed = true;
+}
+
+static void add_number(writer *w, pa_buffer *buffer, uint32_t field, uint64_t value) {
+    if (value == 0)
+        return;
+    add_varint(w, buffer, field << 3 | PA_WIRE_VARINT);
+    add_varint(w, buffer, value);
+}
+
+/* Makes `part` a field of the buffer, and empties it. */
+static void add_part(writer *w, pa_buffer *buffer, uint32_t field) {
+    add_varint(w, buffer, field << 3 | PA_WIRE_BYTES);
+    add_varint(w, buffer, w->part.count);
+    w->failed |= !pa_buffer_append(buffer, pa_buffer_slice(&w->part));
+    w->part.count = 0;
+}
+
+static void put_field(const writer *w, uint32_t field, pa_slice bytes) {
+    char varint[PA_LONGEST_VARINT];
+    pa_put(w->writing->out, encode_varint(varint, field << 3 | PA_WIRE_BYTES));
+    pa_put(w->writing->out, encode_varint(varint, bytes.length));
+    pa_put(w->writing->out, bytes);
+}
+
+static void put_message(writer *w, uint32_t field) {
+    put_field(w, field, pa_buffer_slice(&w->message));
+    w->message.count = 0;
+}
+
+/* Fields may come in any order, so a string is written when it is first needed. */
+static uint32_t string_index(writer *w, const char *text) {
+    pa_slice bytes = pa_slice_of(text ? text : "");
+    uint32_t index = pa_text_ids_find(&w->strings, bytes);
+    if (index != PA_NONE)
+        return index;
+    put_field(w, PROFILE_STRING, bytes);
+    index = pa_text_ids_add(&w->strings, bytes, (uint32_t)w->strings.entries.count);
+    w->failed |= index == PA_NONE;
+    return index;
+}
+
+static uint32_t spelt_index(writer *w, const char *text) {
+    const char *spelt = pa_spell_text(w->writing, &spelling, text);
+    w->failed |= !spelt;
+    return string_index(w, spelt);
+}
+
+static void put_sample_type(writer *w, const pa_metric *metric) {
+    bool is_plain_count = strcmp(metric->unit, "bytes") != 0 &&
+                          (strcmp(metric->unit, metric->name) == 0 ||
+                           strcmp(metric->unit, "samples") == 0);
+    const char *unit = is_plain_count ? "count" : metric->unit;
+    add_number(w, &w->message, VALUE_TYPE_NAME, spelt_index(w, metric->name));
+    add_number(w, &w->message, VALUE_TYPE_UNIT,
+               spelt_index(w, pa_is_time(metric) ? "nanoseconds" : unit));
+    put_message(w, PROFILE_SAMPLE_TYPE);
+}
+
+static void put_header(writer *w) {
+    const pa_profile *profile = w->writing->profile;
+    string_index(w, "");
+    for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
+        put_sample_type(w, pa_writing_metric(w->writing, metric));
+    add_number(w, &w->message, PROFILE_DEFAULT_SAMPLE_TYPE,
+               spelt_index(w, pa_writing_metric(w->writing, w->writing->metric)->name));
+    if (profile->wall_start > 0)
+        add_number(w, &w->message, PROFILE_TIME, (uint64_t)profile->wall_start);
+    pa_put(w->writing->out, pa_buffer_slice(&w->message));
+    w->message.count = 0;
+}
+
+/* The flags keep pprof from looking for the file in order to find symbols. */
+static uint32_t mapping_id(writer *w, const char *object) {
+    if (!object)
+        return 0;
+    uint32_t id = pa_text_ids_find(&w->mappings, pa_slice_of(object));
+    if (id != PA_NONE)
+        return id;
+    id = pa_text_ids_add(&w->mappings, pa_slice_of(object), (uint32_t)w->mappings.entries.count + 1);
+    w->failed |= id == PA_NONE;
+    add_number(w, &w->message, ENTRY_ID, id);
+    add_number(w, &w->message, MAPPING_START, id * MAPPING_SIZE);
+    add_number(w, &w->message, MAPPING_LIMIT, id * MAPPING_SIZE + MAPPING_SIZE / 2);
+    add_number(w, &w->message, MAPPING_PATH, string_index(w, object));
+    for (uint32_t flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINED; flag++)
+        add_number(w, &w->message, flag, true);
+    put_message(w, PROFILE_MAPPING);
+    return id;
+}
+
+static void put_function(writer *w, const pa_function *function) {
+    add_number(w, &w->message, ENTRY_ID, function->id + 1);
+    add_number(w, &w->message, FUNCTION_NAME, string_index(w, function->name));
+    add_number(w, &w->message, FUNCTION_RAW_NAME, string_index(w, function->symbol));
+    add_number(w, &w->message, FUNCTION_FILE, string_index(w, function->file));
+    add_number(w, &w->message, FUNCTION_LINE, function->line);
+    put_message(w, PROFILE_FUNCTION);
+}
+
+static void put_location(writer *w, uint32_t id, pa_frame frame) {
+    uint32_t mapping = mapping_id(w, w->functions[frame.function].object);
+    add_number(w, &w->message, ENTRY_ID, id + 1);
+    add_number(w, &w->message, LOCATION_MAPPING, mapping);
+    add_number(w, &w->part, LINE_FUNCTION, frame.function + 1);
+    add_number(w, &w->part, LINE_NUMBER, frame.line);
+    add_part(w, &w->message, LOCATION_LINE);
+    put_message(w, PROFILE_LOCATION);
+}
+
+static void put_dictionaries(writer *w) {
+    const pa_stacks *stacks = w->writing->stacks;
+    for (size_t id = 0; id < w->writing->profile->functions.count; id++)
+        if (w->functions[id].name)
+            put_function(w, &w->functions[id]);
+    for (uint32_t id = 0; id < stacks->frames.count; id++)
+        if (w->functions[stacks->frames.items[id].function].name)
+            put_location(w, id, stacks->frames.items[id]);
+}
+
+static pa_slice labels_of(writer *w, uint32_t id) {
+    const pa_track *track = &w->writing->profile->tracks.items[id];
+    const char *const labels[][2] = {{"pid", track->process_id}, {"comm", track->process_name},
+                                     {"tid", track->thread_id},  {"thread", track->thread_name},
+                                     {"rank", track->rank},      {"device", track->device}};
+    bool is_new = w->labels[id].count == 0;
+    for (size_t i = 0; is_new && i < PA_COUNT_OF(labels); i++) {
+        if (!labels[i][1])
+            continue;
+        add_number(w, &w->part, LABEL_KEY, string_index(w, labels[i][0]));
+        add_number(w, &w->part, LABEL_TEXT, spelt_index(w, labels[i][1]));
+        add_part(w, &w->labels[id], SAMPLE_LABEL);
+    }
+    return pa_buffer_slice(&w->labels[id]);
+}
+
+static void put_sample(writer *w, uint32_t id) {
+    const pa_stacks *stacks = w->writing->stacks;
+    pa_sample sample = w->merged.samples.items[id];
+    for (uint32_t node = sample.node; node != PA_STACK_BASE;
+         node = stacks->nodes.items[node].parent)
+        add_varint(w, &w->part, stacks->nodes.items[node].frame + 1);
+    add_part(w, &w->message, SAMPLE_LOCATION);
+    for (uint32_t metric = 0; metric < w->writing->profile->metrics.count; metric++)
+        add_varint(w, &w->part, (uint64_t)(int64_t)pa_stacks_weight(&w->merged, id, metric));
+    add_part(w, &w->message, SAMPLE_VALUE);
+    if (sample.track != PA_NONE)
+        w->failed |= !pa_buffer_append(&w->message, labels_of(w, sample.track));
+    put_message(w, PROFILE_SAMPLE);
+}
+
+/* Samples that differ only in their time become one. */
+static bool merge_samples(writer *w, uint32_t metric) {
+    const pa_stacks *stacks = w->writing->stacks;
+    const double *amounts = pa_stack_amounts(w->writing, metric, PA_AMOUNTS_WHOLE);
+    bool ok = amounts != NULL;
+    for (size_t id = 0; ok && id < stacks->samples.count; id++)
+        ok = amounts[id] == 0 ||
+             pa_stacks_add_weight(&w->merged,
+                                  pa_stacks_sample(&w->merged, stacks->samples.items[id], NULL),
+                                  metric, amounts[id]);
+    return ok;
+}
+
+static bool prepare(writer *w) {
+    pa_writing *writing = w->writing;
+    bool ok = pa_writing_warn_of_losses(writing, PA_HOLDS_METRICS | PA_HOLDS_STACKS |
+                                                     PA_HOLDS_THREADS | PA_HOLDS_LINES |
+                                                     PA_HOLDS_OBJECTS) &&
+              pa_writing_use_stacks(writing, true) && pa_check_depth(writing);
+    for (uint32_t metric = 0; ok && metric < writing->profile->metrics.count; metric++)
+        ok = merge_samples(w, metric);
+    if (!ok)
+        return false;
+    w->functions = pa_spell_functions(writing, &spelling);
+    w->labels = pa_arena_array(&writing->arena, pa_buffer, writing->profile->tracks.count);
+    return w->functions && w->labels && pa_output_use_gzip(writing->out);
+}
+
+static bool write_pprof(pa_writing *writing) {
+    writer w = {.writing = writing};
+    bool ok = prepare(&w);
+    if (ok) {
+        put_header(&w);
+        put_dictionaries(&w);
+    }
+    for (uint32_t id = 0; ok && id < w.merged.samples.count; id++) {
+        put_sample(&w, id);
+        ok = pa_output_is_sound(writing->out);
+    }
+    for (size_t id = 0; w.labels && id < writing->profile->tracks.count; id++)
+        pa_array_free(&w.labels[id]);
+    pa_text_ids_free(&w.strings);
+    pa_text_ids_free(&w.mappings);
+    pa_array_free(&w.message);
+    pa_array_free(&w.part);
+    pa_stacks_free(&w.merged);
+    return ok && !w.failed;
+}
+
+const pa_writer pa_writer_pprof = {
+    .target = {.about = {"pprof", "gzipped profile.proto, for pprof, Parca and Pyroscope"},
+               .endings = ".pb.gz .pprof .pprof.gz",
+               .needs = PA_LOAD_TIMES | PA_LOAD_SOURCE,
+               .is_binary = true},
+    .write = write_pprof,
+};

@@ -1,0 +1,131 @@
+#include "stream/output.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "base/error.h"
+#include "base/number.h"
+
+enum {
+    BLOCK_SIZE = 64 * 1024,
+    GZIP_WINDOW = 16 + MAX_WBITS,
+    GZIP_MEMORY_LEVEL = 8,
+    GZIP_EFFORT = 4, /* on stacks, more takes several times as long and gains little */
+};
+
+struct pa_output {
+    pa_sink_fn *sink;
+    void *context;
+    pa_error *err;
+    bool failed, compresses;
+    z_stream gzip;
+    size_t count;
+    unsigned char block[BLOCK_SIZE], compressed[BLOCK_SIZE];
+};
+
+pa_output *pa_output_open(pa_sink_fn *sink, void *context, pa_error *err) {
+    pa_output *out = calloc(1, sizeof *out);
+    if (out) {
+        out->sink = sink;
+        out->context = context;
+        out->err = err;
+    }
+    return out;
+}
+
+bool pa_output_use_gzip(pa_output *out) {
+    out->compresses = deflateInit2(&out->gzip, GZIP_EFFORT, Z_DEFLATED, GZIP_WINDOW,
+                                   GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+    return out->compresses;
+}
+
+static void hand_over(pa_output *out, const void *bytes, size_t length) {
+    if (length == 0 || out->sink(out->context, bytes, length))
+        return;
+    out->failed = true;
+    pa_error_set(out->err, PA_ERR_IO, PA_NO_OFFSET, 0, "cannot write the output");
+}
+
+static void flush(pa_output *out, bool is_last) {
+    size_t count = out->count;
+    out->count = 0;
+    if (out->failed || !out->sink)
+        return;
+    if (!out->compresses) {
+        hand_over(out, out->block, count);
+        return;
+    }
+    out->gzip.next_in = out->block;
+    out->gzip.avail_in = (uInt)count;
+    do {
+        out->gzip.next_out = out->compressed;
+        out->gzip.avail_out = BLOCK_SIZE;
+        deflate(&out->gzip, is_last ? Z_FINISH : Z_NO_FLUSH);
+        hand_over(out, out->compressed, BLOCK_SIZE - out->gzip.avail_out);
+    } while (out->gzip.avail_out == 0 && !out->failed);
+}
+
+void pa_put(pa_output *out, pa_slice bytes) {
+    while (bytes.length) {
+        if (out->count == BLOCK_SIZE)
+            flush(out, false);
+        size_t room = BLOCK_SIZE - out->count;
+        size_t taken = bytes.length < room ? bytes.length : room;
+        memcpy(out->block + out->count, bytes.at, taken);
+        out->count += taken;
+        bytes = pa_slice_after(bytes, taken);
+    }
+}
+
+void pa_put_integer(pa_output *out, int64_t value) {
+    char digits[24];
+    char *end = digits + sizeof digits;
+    char *start = end;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--start = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--start = '-';
+    pa_put(out, pa_slice_between(start, end));
+}
+
+/* The locale's decimal point may be several bytes long. */
+static pa_slice spell_double(char *text, size_t size, int digits, double value) {
+    snprintf(text, size, "%.*g", digits, value);
+    size_t length = 0;
+    for (const char *at = text; *at; at++)
+        if (pa_is_digit(*at) || strchr("e+-", *at))
+            text[length++] = *at;
+        else if (length && text[length - 1] != '.')
+            text[length++] = '.';
+    return (pa_slice){text, length};
+}
+
+void pa_put_double(pa_output *out, double value) {
+    if (fabs(value) < 0x1p63 && value == trunc(value)) {
+        pa_put_integer(out, (int64_t)value);
+        return;
+    }
+    char text[48];
+    double read_back;
+    pa_slice brief = spell_double(text, sizeof text, 15, value);
+    bool is_exact = pa_parse_double(brief, &read_back) && read_back == value;
+    pa_put(out, is_exact ? brief : spell_double(text, sizeof text, 17, value));
+}
+
+bool pa_output_is_sound(const pa_output *out) {
+    return !out->failed;
+}
+
+bool pa_output_finish(pa_output *out) {
+    flush(out, true);
+    return !out->failed;
+}
+
+void pa_output_free(pa_output *out) {
+    if (out && out->compresses)
+        deflateEnd(&out->gzip);
+    free(out);
+}

@@ -1,0 +1,51 @@
+/* What happens around every writer. */
+#include "base/options.h"
+#include "writer.h"
+
+struct pa_write_report {
+    pa_warnings warnings;
+};
+
+static bool run(pa_writing *writing, const char *target, const pa_write_options *options) {
+    const pa_writer *writer = pa_writer_named(target, writing->err);
+    if (!writer)
+        return false;
+    writing->target = writer->target.about.name;
+    writing->metric = pa_profile_choose_metric(writing->profile, options->metric, writing->err);
+    writing->metric_was_chosen = options->metric != NULL;
+    if (writing->metric == PA_NONE)
+        return false;
+    writing->out = pa_output_open(options->sink, options->sink_context, writing->err);
+    return writing->out && pa_warnings_add_all(writing->warnings, &writing->profile->warnings) &&
+           writer->write(writing) && pa_output_finish(writing->out);
+}
+
+pa_write_report *pa_write(const pa_profile *profile, const char *target,
+                          const pa_write_options *options, pa_error *err) {
+    pa_error_reset(err);
+    pa_write_options adopted;
+    pa_write_report *report = calloc(1, sizeof *report);
+    pa_writing writing = {
+        .profile = profile, .warnings = report ? &report->warnings : NULL, .err = err};
+    bool ok = report && pa_options_adopt(&adopted, sizeof adopted, options, err) &&
+              run(&writing, target, &adopted);
+    pa_output_free(writing.out);
+    pa_arena_free(&writing.arena);
+    pa_profile_free(writing.derived);
+    pa_stacks_free(&writing.derived_stacks);
+    pa_error_settle(err, ok);
+    if (ok)
+        return report;
+    pa_write_report_free(report);
+    return NULL;
+}
+
+const pa_warning *pa_write_report_warning(const pa_write_report *report, size_t index) {
+    return index < report->warnings.list.count ? &report->warnings.list.items[index] : NULL;
+}
+
+void pa_write_report_free(pa_write_report *report) {
+    if (report)
+        pa_warnings_free(&report->warnings);
+    free(report);
+}
