@@ -1,4 +1,5 @@
 /* speedscope's own format: a table of frames, and profiles that refer to them by index. */
+#include "codecs/frame_text.h"
 #include "speedscope/recording.h"
 
 static const pa_concern missing_frame = {"missing-frame", true};
@@ -87,7 +88,7 @@ static bool has_running_lines(const parser *p) {
 /* Replaces a frame's index in the file by its function. */
 static bool resolve_frame(parser *p, pa_frame *frame) {
     pa_reading *reading = p->file.reading;
-    pa_function function = {.name = "[unknown]"};
+    pa_function function = {.name = PA_UNKNOWN_NAME};
     if (frame->function < p->frames.count)
         function = p->frames.items[frame->function];
     else if (!pa_reading_warn(reading, &missing_frame, 1,
@@ -149,11 +150,13 @@ static pa_fit probe_speedscope(pa_slice head) {
         return PA_FIT_CERTAIN;
     pa_slice first = pa_json_find_first_item(pa_json_find_key(head, "profiles"));
     pa_slice type = pa_json_find_key(first, "type");
-    return pa_slice_starts(type, "\"sampled\"") || pa_slice_starts(type, "\"evented\"") ||
-                   pa_json_has_key(first, "endValue") ||
-                   pa_json_has_key(pa_json_find_key(head, "shared"), "frames")
-               ? PA_FIT_LIKELY
-               : PA_FIT_NONE;
+    const char *list = pa_slice_starts(type, "\"sampled\"")   ? "samples"
+                       : pa_slice_starts(type, "\"evented\"") ? "events"
+                                                              : NULL;
+    bool fits = (list && pa_slice_starts(pa_json_find_key(first, list), "[")) ||
+                pa_json_has_key(first, "endValue") ||
+                pa_json_has_key(pa_json_find_key(head, "shared"), "frames");
+    return fits ? PA_FIT_LIKELY : PA_FIT_NONE;
 }
 
 const pa_reader pa_reader_speedscope = {

@@ -52,7 +52,7 @@ static void add_scaled(text *built, double value, double step, const unit *units
 }
 
 void add_bytes(text *built, double bytes) {
-    add_scaled(built, bytes, fabs(bytes) < 1 ? 0 : 1, byte_units, COUNT_OF(byte_units));
+    add_scaled(built, bytes, bytes == round(bytes) ? 1 : 0, byte_units, COUNT_OF(byte_units));
 }
 
 static void add_seconds(text *built, double seconds, double step) {
@@ -61,7 +61,7 @@ static void add_seconds(text *built, double seconds, double step) {
         seconds = step;
     }
     if (seconds == 0)
-        text_add(built, "0 s");
+        text_add(built, "0");
     else
         add_scaled(built, seconds, step, time_units, COUNT_OF(time_units));
 }
