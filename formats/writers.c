@@ -7,6 +7,7 @@ extern const pa_writer pa_writer_pprof;
 extern const pa_writer pa_writer_folded;
 extern const pa_writer pa_writer_speedscope;
 extern const pa_writer pa_writer_callgrind;
+extern const pa_writer pa_writer_chrome;
 
 /* clang-format off */
 static const pa_writer *const writers[] = {
@@ -15,6 +16,7 @@ static const pa_writer *const writers[] = {
     &pa_writer_folded,
     &pa_writer_speedscope,
     &pa_writer_callgrind,
+    &pa_writer_chrome,
 };
 /* clang-format on */
 

@@ -55,8 +55,9 @@ static const char *replace(pa_slice text, size_t place) {
         return ":";
     if (c == '\n' || c == '\r')
         return c == '\n' ? "\\n" : "\\r";
-    bool misleads = pa_is_blank(c) && (place == 0 || !after.length || pa_slice_is((pa_slice){text.at, place}, "#") ||
-                                       pa_parse_double(after, &number));
+    bool misleads = pa_is_blank(c) &&
+                    (place == 0 || !after.length || pa_slice_is((pa_slice){text.at, place}, "#") ||
+                     pa_parse_double(after, &number));
     return misleads ? "_" : NULL;
 }
 
@@ -64,8 +65,9 @@ static bool spell_frame(writer *w, uint32_t id) {
     const pa_profile *profile = w->writing->profile;
     pa_frame frame = w->writing->stacks->frames.items[id];
     const pa_function *function = &w->functions[frame.function];
-    uint32_t line =
-        profile->evidence & PA_HAS_LINES ? frame.line : profile->functions.items[frame.function].line;
+    uint32_t line = profile->evidence & PA_HAS_LINES
+                        ? frame.line
+                        : profile->functions.items[frame.function].line;
     pa_buffer *text = &w->scratch;
     text->count = 0;
     bool ok = pa_buffer_append(text, pa_slice_of(function->name));

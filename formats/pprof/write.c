@@ -87,9 +87,9 @@ static uint32_t spelt_index(writer *w, const char *text) {
 }
 
 static void put_sample_type(writer *w, const pa_metric *metric) {
-    bool is_plain_count = strcmp(metric->unit, "bytes") != 0 &&
-                          (strcmp(metric->unit, metric->name) == 0 ||
-                           strcmp(metric->unit, "samples") == 0);
+    bool is_plain_count =
+        strcmp(metric->unit, "bytes") != 0 &&
+        (strcmp(metric->unit, metric->name) == 0 || strcmp(metric->unit, "samples") == 0);
     const char *unit = is_plain_count ? "count" : metric->unit;
     add_number(w, &w->message, VALUE_TYPE_NAME, spelt_index(w, metric->name));
     add_number(w, &w->message, VALUE_TYPE_UNIT,
@@ -117,7 +117,8 @@ static uint32_t mapping_id(writer *w, const char *object) {
     uint32_t id = pa_text_ids_find(&w->mappings, pa_slice_of(object));
     if (id != PA_NONE)
         return id;
-    id = pa_text_ids_add(&w->mappings, pa_slice_of(object), (uint32_t)w->mappings.entries.count + 1);
+    id =
+        pa_text_ids_add(&w->mappings, pa_slice_of(object), (uint32_t)w->mappings.entries.count + 1);
     w->failed |= id == PA_NONE;
     add_number(w, &w->message, ENTRY_ID, id);
     add_number(w, &w->message, MAPPING_START, id * MAPPING_SIZE);
@@ -204,10 +205,10 @@ static bool merge_samples(writer *w, uint32_t metric) {
 
 static bool prepare(writer *w) {
     pa_writing *writing = w->writing;
-    bool ok = pa_writing_warn_of_losses(writing, PA_HOLDS_METRICS | PA_HOLDS_STACKS |
-                                                     PA_HOLDS_THREADS | PA_HOLDS_LINES |
-                                                     PA_HOLDS_OBJECTS) &&
-              pa_writing_use_stacks(writing, true) && pa_check_depth(writing);
+    bool ok =
+        pa_writing_warn_of_losses(writing, PA_HOLDS_METRICS | PA_HOLDS_STACKS | PA_HOLDS_THREADS |
+                                               PA_HOLDS_LINES | PA_HOLDS_OBJECTS) &&
+        pa_writing_use_stacks(writing, true) && pa_check_depth(writing);
     for (uint32_t metric = 0; ok && metric < writing->profile->metrics.count; metric++)
         ok = merge_samples(w, metric);
     if (!ok)

@@ -87,10 +87,16 @@ double *pa_stack_amounts(pa_writing *writing, uint32_t metric, uint32_t rules) {
 bool pa_warn_of_unit(pa_writing *writing, const char *shown_as) {
     const pa_metric *metric = pa_writing_metric(writing, writing->metric);
     bool in_nanoseconds = pa_is_time(metric);
-    return pa_writing_warn(writing, &unit_dropped, 1,
-                           "%s cannot name the unit: what its readers show as %s is %.100s",
-                           writing->target, shown_as,
-                           in_nanoseconds ? "nanoseconds" : metric->unit);
+    return pa_writing_warn(
+        writing, &unit_dropped, 1, "%s cannot name the unit: what its readers show as %s is %.100s",
+        writing->target, shown_as, in_nanoseconds ? "nanoseconds" : metric->unit);
+}
+
+static bool has_weight(const pa_stacks *stacks, uint32_t sample) {
+    for (uint32_t metric = 0; metric < stacks->weights.count; metric++)
+        if (pa_stacks_weight(stacks, sample, metric) != 0)
+            return true;
+    return false;
 }
 
 bool pa_find_if_too_deep(pa_writing *writing, bool *too_deep) {
@@ -101,10 +107,15 @@ bool pa_find_if_too_deep(pa_writing *writing, bool *too_deep) {
     for (size_t node = 1; node < stacks->nodes.count; node++)
         depth[node] = depth[stacks->nodes.items[node].parent] + 1;
     double frames = 0;
-    for (size_t id = 0; id < stacks->samples.count; id++)
+    double count = 0;
+    for (uint32_t id = 0; id < stacks->samples.count; id++) {
+        if (!has_weight(stacks, id))
+            continue;
         frames += depth[stacks->samples.items[id].node];
+        count++;
+    }
     free(depth);
-    *too_deep = frames > MOST_FRAMES && frames > MOST_MEAN_DEPTH * (double)stacks->samples.count;
+    *too_deep = frames > MOST_FRAMES && frames > MOST_MEAN_DEPTH * count;
     return true;
 }
 

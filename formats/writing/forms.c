@@ -58,21 +58,16 @@ static bool keep_total(pa_writing *writing, uint32_t metric) {
                                "the functions' costs add up to more %.100s than the total that the "
                                "input states, and their sum is the new total",
                                about->name);
-    uint32_t function = pa_profile_import_function(profile, (pa_function){.name = "[unlisted]"});
+    uint32_t function =
+        pa_profile_import_function(profile, (pa_function){.name = "[unlisted cost]"});
     if (function == PA_NONE || !pa_profile_fit_totals(profile))
         return false;
     pa_ledger_add(&profile->totals.functions, metric, function,
                   (pa_figures){{missing, missing}, {NAN, NAN}, 0});
     return pa_writing_warn(writing, &cost_unlisted, 1,
                            "the input's total holds %.100s that it gives to no function; that is "
-                           "written as [unlisted]",
+                           "written as [unlisted cost]",
                            about->name);
-}
-
-static void forget_zero_calls(pa_ledger *ledger) {
-    for (size_t row = 0; row < ledger->calls.count; row++)
-        if (ledger->calls.items[row].all == 0)
-            ledger->calls.items[row] = (pa_calls){NAN, NAN};
 }
 
 /* Calls are counted in one metric, and host functions have none in that of a device. */
@@ -80,8 +75,13 @@ static bool tally(pa_profile *profile, uint32_t metric) {
     profile->default_metric = metric;
     if (!pa_profile_drop_to_totals(profile))
         return false;
-    forget_zero_calls(&profile->totals.functions);
-    forget_zero_calls(&profile->totals.edges);
+    pa_totals *totals = &profile->totals;
+    for (size_t edge = 0; edge < totals->arcs.count; edge++)
+        if (totals->functions.calls.items[totals->arcs.items[edge].to].all == 0)
+            totals->edges.calls.items[edge] = (pa_calls){NAN, NAN};
+    for (size_t id = 0; id < totals->functions.calls.count; id++)
+        if (totals->functions.calls.items[id].all == 0)
+            totals->functions.calls.items[id] = (pa_calls){NAN, NAN};
     return true;
 }
 
@@ -122,16 +122,18 @@ static bool stack_totals(pa_writing *writing, uint32_t metric) {
     if (!pa_unfold_totals(writing->derived, metric, &writing->derived_stacks, &was_pruned))
         return false;
     return !was_pruned ||
-           pa_writing_warn(writing, &stacks_pruned, 1,
-                           "not every path through the call graph is listed; on the others, " PA_PRUNED_NAME
-                           " stands for the frames above the function that spent the cost");
+           pa_writing_warn(
+               writing, &stacks_pruned, 1,
+               "not every path through the call graph is listed; on the others, " PA_PRUNED_NAME
+               " stands for the frames above the function that spent the cost");
 }
 
 static bool warn_of_stacks(pa_writing *writing) {
     if (writing->profile->totals.arcs.count)
-        return pa_writing_warn(writing, &stacks_estimated, 1,
-                               "the input has callers and callees but no stacks, so these are "
-                               "estimates; the total and each function's self cost are as measured");
+        return pa_writing_warn(
+            writing, &stacks_estimated, 1,
+            "the input has callers and callees but no stacks, so these are "
+            "estimates; the total and each function's self cost are as measured");
     return pa_profile_has_call_graph(writing->profile) ||
            pa_writing_warn(writing, &no_call_graph, 1,
                            "the input has no call graph, so each function is a stack of its own, "

@@ -59,8 +59,9 @@ static bool warn_of_metrics(pa_writing *writing) {
     pa_buffer others = {0};
     bool ok = true;
     for (uint32_t metric = 0; ok && metric < writing->profile->metrics.count; metric++)
-        ok = metric == writing->metric || pa_buffer_printf(&others, "%s%s", others.count ? ", " : "",
-                                                           pa_writing_metric(writing, metric)->name);
+        ok =
+            metric == writing->metric || pa_buffer_printf(&others, "%s%s", others.count ? ", " : "",
+                                                          pa_writing_metric(writing, metric)->name);
     ok = ok && (!others.count ||
                 pa_writing_warn(writing, &metrics_dropped, 1,
                                 "%s holds one metric: wrote %.100s, and left out %.700s; --metric "
@@ -95,8 +96,7 @@ bool pa_writing_warn_of_losses(pa_writing *writing, uint32_t held) {
         {has_objects(profile), PA_HOLDS_OBJECTS, "dropped-objects",
          "each function's executable or library"},
         {evidence & PA_HAS_TICKS, PA_HOLDS_TICKS, "dropped-ticks", "the ticks within blocks"},
-        {has_open_spans(profile), PA_HOLDS_TICKS, "dropped-open",
-         "that some spans never finished"},
+        {has_open_spans(profile), PA_HOLDS_TICKS, "dropped-open", "that some spans never finished"},
         {evidence & PA_HAS_DEVICES, PA_HOLDS_DEVICES, "dropped-devices",
          "GPU events, except as costs in the metric " PA_DEVICE_METRIC},
         {has_leaks(profile), 0, "dropped-allocations", "the allocations that were never freed"},

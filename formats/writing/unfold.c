@@ -1,7 +1,7 @@
 /* The rows of the call tree become stacks. What pruning cut leaves two kinds of remainder: rows
  * with cost that no child shows, and functions with self cost that no row shows. These are paired
- * as `row;[pruned];function` wherever the row's function can reach the other. What finds no partner
- * becomes `[pruned];function`. */
+ * as `row;[pruned frames];function` wherever the row's function can reach the other. What finds no
+ * partner becomes `[pruned frames];function`. */
 #include "writing/unfold.h"
 
 #include <float.h>
@@ -23,7 +23,7 @@ typedef struct unfolder {
     pa_stacks *stacks;
     pa_flow flow;
     pa_tree tree;
-    uint32_t *node; /* by row */
+    uint32_t *node;  /* by row */
     double *unshown; /* by function */
 
     /* For find_unshown. Self cost only ever gets used up, so the search never turns back. */
@@ -209,8 +209,8 @@ bool pa_unfold_totals(pa_profile *profile, uint32_t metric, pa_stacks *stacks, b
     u.next_caller = pa_arena_array(&arena, uint32_t, functions);
     u.next_edge = pa_arena_array(&arena, uint32_t, functions);
     u.path = pa_arena_array(&arena, uint32_t, functions);
-    ok = ok && !arena.failed && add_rows(&u, &arena) && share_rests(&u, &arena) &&
-         add_leftovers(&u);
+    ok =
+        ok && !arena.failed && add_rows(&u, &arena) && share_rests(&u, &arena) && add_leftovers(&u);
     *was_pruned = u.pruned != PA_NONE;
     pa_arena_free(&arena);
     pa_tree_free(&u.tree);

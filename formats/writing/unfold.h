@@ -4,7 +4,7 @@
 
 #include "model/profile.h"
 
-#define PA_PRUNED_NAME "[pruned]"
+#define PA_PRUNED_NAME "[pruned frames]"
 
 /* Adds stacks in which each function has its recorded self cost. The profile may gain a function
  * called PA_PRUNED_NAME. */

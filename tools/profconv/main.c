@@ -102,8 +102,11 @@ int main(int argc, char **argv) {
                                    {"Selection", selection_options, &inputs},
                                    {"Input", input_options, &inputs},
                                    {0}};
-    const command self = {"[OPTION]... FILE... --to TARGET -o OUT", purpose, groups, help_lists,
-                          examples};
+    const command self = {.usage = "[OPTION]... FILE... --to TARGET -o OUT",
+                          .purpose = purpose,
+                          .groups = groups,
+                          .lists = help_lists,
+                          .examples = examples};
     size_t path_count = parse_command_line(&self, argc, argv);
     const pa_target *target = choose_target(&chosen);
     if (output_is_standard(chosen.output))
