@@ -9,6 +9,7 @@
 #include "writing/names.h"
 
 static const pa_concern spans_split = {"split-spans", true};
+static const pa_concern spans_moved = {"moved-spans", true};
 static const pa_concern spans_closed = {"dropped-open", true};
 static const pa_concern launches_dropped = {"dropped-launches", true};
 static const pa_concern ranks_dropped = {"dropped-ranks", true};
@@ -215,16 +216,38 @@ static bool put_span(writer *w, uint32_t id, int64_t last_time) {
     return !may_launch || pa_index_add(&w->launches, hash_launch(span.track, span.start), id);
 }
 
+/* Readers nest by time alone, and a span without duration can lie on a boundary. `path` holds the
+ * pieces down to this one's parent. */
+static bool warn_if_moved(writer *w, uint32_t id, const pa_ids *path) {
+    const pa_span_list *pieces = &w->profile->spans.pieces;
+    pa_span span = pieces->items[id];
+    pa_span next = pieces->items[id + 1 < pieces->count ? id + 1 : id];
+    bool ends_parent =
+        path->count && pa_span_end(pieces->items[path->items[path->count - 1]]) == span.start;
+    bool starts_next = next.track == span.track && next.start == span.start && next.duration > 0;
+    return span.duration || !(ends_parent || starts_next) ||
+           pa_writing_warn(
+               w->writing, &spans_moved, 1,
+               "%.200s lasts no time, on the edge of another span, so readers will give "
+               "it another parent",
+               w->functions[span.function].name);
+}
+
 static bool put_spans(writer *w) {
     const pa_span_list *pieces = &w->profile->spans.pieces;
     int64_t last_time = PA_NO_TIME;
-    for (uint32_t id = 0; id < pieces->count; id++) {
+    pa_ids path = {0};
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < pieces->count; id++) {
         if (id == 0 || pieces->items[id].track != pieces->items[id - 1].track)
             last_time = last_time_of_track(w, id);
-        if (w->ends[id] != PA_NO_TIME && !put_span(w, id, last_time))
-            return false;
+        if (path.count > pieces->items[id].depth)
+            path.count = pieces->items[id].depth;
+        ok = warn_if_moved(w, id, &path) && pa_array_push(&path, id) &&
+             (w->ends[id] == PA_NO_TIME || put_span(w, id, last_time));
     }
-    return true;
+    pa_array_free(&path);
+    return ok;
 }
 
 static bool put_ticks(writer *w) {

@@ -71,8 +71,9 @@ static bool spell_frame(writer *w, uint32_t id) {
     pa_buffer *text = &w->scratch;
     text->count = 0;
     bool ok = pa_buffer_append(text, pa_slice_of(function->name));
-    if (function->file)
-        ok = ok && pa_buffer_printf(text, line ? " (%s:%u)" : " (%s)", function->file, line);
+    if (function->file || frame.line)
+        ok = ok && pa_buffer_printf(text, line ? " (%s:%u)" : " (%s)",
+                                    function->file ? function->file : "?", line);
     w->frames[id].at = ok ? pa_arena_text(&w->writing->arena, text->items, text->count) : NULL;
     w->frames[id].length = text->count;
     return w->frames[id].at != NULL;

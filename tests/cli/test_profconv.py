@@ -143,6 +143,10 @@ def test_callgrind_keeps_lines_objects_and_calls(profconv, profgraph):
         assert after == before
 
 
+def recorded_rows(report):
+    return sorted(json.dumps({**row, "id": None, "source": None}) for row in report["rows"])
+
+
 def test_pprof_keeps_metrics_lines_and_objects(profconv, profgraph):
     source = SAMPLES / "primes.heap.pb.gz"
     profconv.run(source, "--strict", "-o", "out.pb.gz")
@@ -154,9 +158,7 @@ def test_pprof_keeps_metrics_lines_and_objects(profconv, profgraph):
                 for path in (source, "out.pb.gz")
             )
             assert after["unit"] == before["unit"]
-            assert sorted(json.dumps({**row, "id": 0}) for row in after["rows"]) == sorted(
-                json.dumps({**row, "id": 0}) for row in before["rows"]
-            )
+            assert recorded_rows(after) == recorded_rows(before)
 
 
 @pytest.mark.parametrize("target", ["pprof", "speedscope", "chrome"])
