@@ -1,8 +1,15 @@
 /* The list of formats. Detection, help and the tests that cover every format walk it. */
 #include "reader.h"
 
+extern const pa_reader pa_reader_perf;
 extern const pa_reader pa_reader_pstats;
 extern const pa_reader pa_reader_print_stats;
+extern const pa_reader pa_reader_time_monitor;
+extern const pa_reader pa_reader_time_monitor_log;
+extern const pa_reader pa_reader_lprof;
+extern const pa_reader pa_reader_line_profiler;
+extern const pa_reader pa_reader_line_table;
+extern const pa_reader pa_reader_tracemalloc;
 extern const pa_reader pa_reader_pprof;
 extern const pa_reader pa_reader_cpuprofile;
 extern const pa_reader pa_reader_speedscope;
@@ -14,8 +21,15 @@ extern const pa_reader pa_reader_folded_diff;
 
 /* clang-format off */
 static const pa_reader *const readers[] = {
+    &pa_reader_perf,
     &pa_reader_pstats,
     &pa_reader_print_stats,
+    &pa_reader_time_monitor,
+    &pa_reader_time_monitor_log,
+    &pa_reader_lprof,
+    &pa_reader_line_profiler,
+    &pa_reader_line_table,
+    &pa_reader_tracemalloc,
     &pa_reader_pprof,
     &pa_reader_cpuprofile,
     &pa_reader_speedscope,

@@ -6,6 +6,7 @@
 #include "common/render/guides.h"
 #include "common/render/prose.h"
 #include "common/render/short_names.h"
+#include "common/render/source_lines.h"
 #include "common/render/wording.h"
 
 enum {
@@ -100,7 +101,8 @@ static void measure_columns(screen *s) {
             add_figure(words, &s->cell, row, words->figures[i]);
             widen(&s->figure_widths[i], text_width(text_of(&s->cell)));
         }
-        for (size_t i = 0; words->label_count > 1 && i < words->label_count; i++) {
+        for (size_t i = 0;
+             (words->label_count > 1 || !words->info->nested) && i < words->label_count; i++) {
             fill_label(words, &s->name, row, words->labels[i]);
             widen(&s->label_widths[i], label_width(&s->name));
         }
@@ -123,7 +125,9 @@ static void lay_out(screen *s, bool bars) {
     s->figure_count = s->words.figure_count;
     for (size_t i = 0; i < s->figure_count; i++)
         used += s->figure_widths[i] + GAP;
-    while (s->figure_count > 1 && used + CRAMPED_LABEL > s->width)
+    bool one_label = s->words.label_count == 1 && !s->words.info->nested;
+    size_t needed = one_label ? least(s->label_widths[0], CRAMPED_LABEL) : CRAMPED_LABEL;
+    while (s->figure_count > 1 && used + needed > s->width)
         used -= s->figure_widths[--s->figure_count] + GAP;
     s->bar_after = SIZE_MAX;
     for (size_t i = s->figure_count; bars && i-- > 0;)
@@ -255,7 +259,7 @@ static void write_row(screen *s, size_t row) {
 static void write_rows(screen *s) {
     if (s->words.info->row_count)
         write_headings(s);
-    else
+    else if (!s->words.info->note)
         fputs("nothing to show\n", s->out);
     for (size_t row = 0; row < s->words.info->row_count && !ferror(s->out); row++)
         if (!s->lines.is_tucked[row])
@@ -278,8 +282,8 @@ static void write_title(screen *s) {
     text_free(&overview);
 }
 
-static void write_footnotes(screen *s) {
-    for (size_t i = 0; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i); i++)
+static void write_footnotes(screen *s, bool told_of_omitted) {
+    for (size_t i = told_of_omitted; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i); i++)
         if (s->cell.length)
             text_write_wrapped(s->out, text_of(&s->cell), 0, s->width);
 }
@@ -293,12 +297,15 @@ static void render_text(FILE *out, const pa_table *table, const render_options *
     s.label_widths = tool_alloc(s.words.label_count, sizeof(size_t));
     lay_out(&s, options->bars);
     write_title(&s);
-    if (s.words.info->prose)
+    bool has_source = strcmp(s.words.info->view, "lines") == 0 && s.words.info->row_count;
+    if (has_source)
+        write_source_lines(out, &s.words, s.figure_widths, s.width, s.colour);
+    else if (s.words.info->prose)
         write_prose(out, &s.words, s.figure_widths, options->width ? s.width : PROSE_WIDTH,
                     s.colour);
     else
         write_rows(&s);
-    write_footnotes(&s);
+    write_footnotes(&s, has_source);
     wording_free(&s.words);
     guides_free(&s.lines);
     free(s.figure_widths);

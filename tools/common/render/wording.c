@@ -148,6 +148,8 @@ void add_figure(const wording *words, text *built, size_t row, shown_column colu
         add_cost(built, value, &(pa_metric){.unit = unit ? unit : ""});
     } else if (about->type == PA_COLUMN_SHARE) {
         add_percent(built, value);
+    } else if (about->type == PA_COLUMN_MOMENT) {
+        text_printf(built, "%.6f s", value);
     } else if (about->type == PA_COLUMN_FLAG) {
         text_add(built, value != 0 ? "yes" : "");
     } else {
@@ -164,6 +166,8 @@ static void add_place(const wording *words, text *built, const pa_function *func
     if (is_no_file(function->file)) {
         if (function->object)
             text_add_printable(built, short_path_of(&words->paths, function->object));
+        else if (function->line)
+            text_printf(built, "line %u", function->line);
         return;
     }
     text_add_printable(built, short_path_of(&words->paths, function->file));
@@ -235,8 +239,7 @@ static void add_omitted(const wording *words, text *built) {
 
 static void add_other_metrics(const wording *words, text *built) {
     const pa_metric *metric;
-    for (size_t i = 0; !words->info->prose && (metric = pa_profile_metric(words->info->profile, i));
-         i++) {
+    for (size_t i = 0; (metric = pa_profile_metric(words->info->profile, i)); i++) {
         if (strcmp(metric->name, words->info->metric->name) == 0)
             continue;
         text_add(built, built->length ? ", " : "--metric can also show: ");
@@ -249,14 +252,6 @@ static bool has_estimate(const wording *words, size_t row) {
         if (pa_table_is_estimate(words->table, row, words->figures[i].source))
             return true;
     return false;
-}
-
-static bool has_split_estimate(const wording *words, size_t row) {
-    return strcmp(words->info->view, "tree") == 0 && has_estimate(words, row);
-}
-
-static bool has_other_estimate(const wording *words, size_t row) {
-    return strcmp(words->info->view, "tree") != 0 && has_estimate(words, row);
 }
 
 static bool is_indirect(const wording *words, size_t row) {
@@ -282,9 +277,7 @@ bool add_footnote(const wording *words, text *built, size_t index) {
         bool (*applies)(const wording *words, size_t row);
         const char *line;
     } legends[] = {
-        {has_split_estimate,
-         "~ estimated: the profile does not say which call path this belongs to"},
-        {has_other_estimate, "~ estimated: the profile does not record this figure itself"},
+        {has_estimate, NULL},
         {is_indirect, "⋯ reached indirectly, through calls that are not shown here"},
         {closes_cycle, "↻ recursive: this function is also further up the path"},
         {is_reference, "+++ has its own section; these figures are for this caller only"},
@@ -292,13 +285,16 @@ bool add_footnote(const wording *words, text *built, size_t index) {
     };
     if (index == 0)
         add_omitted(words, built);
-    if (index == COUNT_OF(legends) + 1)
+    if (index == COUNT_OF(legends) + 1 && words->info->note)
+        text_add_printable(built, words->info->note);
+    if (index == COUNT_OF(legends) + 2 && !words->info->fixed_metric)
         add_other_metrics(words, built);
     if (index == 0 || index > COUNT_OF(legends))
-        return index <= COUNT_OF(legends) + 1;
+        return index <= COUNT_OF(legends) + 2;
     for (size_t row = 0; row < words->info->row_count; row++) {
         if (legends[index - 1].applies(words, row)) {
-            text_add(built, legends[index - 1].line);
+            const char *line = legends[index - 1].line;
+            text_printf(built, line ? "%s" : "~ %s", line ? line : words->info->estimate_meaning);
             break;
         }
     }
