@@ -144,7 +144,9 @@ def test_callgrind_keeps_lines_objects_and_calls(profconv, profgraph):
 
 
 def recorded_rows(report):
-    return sorted(json.dumps({**row, "id": None, "source": None}) for row in report["rows"])
+    """Without what the report itself adds: ids, and source text found beside the profile."""
+    added = dict.fromkeys(["id", "source", "indent"])
+    return sorted(json.dumps({**row, **added}) for row in report["rows"])
 
 
 def test_pprof_keeps_metrics_lines_and_objects(profconv, profgraph):
