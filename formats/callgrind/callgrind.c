@@ -107,7 +107,7 @@ static bool add_call(parser *p, uint32_t line_row) {
         return false;
     add_costs(p, &p->levels.totals.edges, edge);
     p->levels.totals.edges.calls.items[edge].all += p->calls;
-    p->counts_calls |= p->calls > 0;
+    p->counts_calls |= p->calls > 0 && !p->part.calls_are_nominal;
     return line_row == PA_NONE || pa_array_push(&p->levels.sites, (pa_call_site){line_row, arc});
 }
 

@@ -180,6 +180,7 @@ bool pa_callgrind_read_header(pa_callgrind_part *part, pa_slice key, pa_slice va
     value = pa_slice_trim(value);
     part->has_command |= pa_slice_is(key, "cmd");
     part->has_version |= pa_slice_is(key, "version");
+    part->calls_are_nominal |= pa_slice_is(key, "desc") && pa_slice_is(value, "Calls: not counted");
     if (pa_slice_is(key, "events"))
         return read_events(part, value);
     if (pa_slice_is(key, "positions"))

@@ -32,6 +32,7 @@ typedef struct pa_callgrind_part {
 
     /* These hold for the whole file. */
     bool by_valgrind, has_command, has_version;
+    bool calls_are_nominal; /* as the writer says where it had no counts */
 } pa_callgrind_part;
 
 /* Reads `key: value`. A key that follows the body starts a new part. */
