@@ -88,11 +88,11 @@ def test_an_overlapping_span_goes_on_one_level_up_as_one_call(read, profgraph):
         {
             "main": (6, 30, 1),
             "main;enter": (2, 3, 1),
-            "main;enter;step": (1, 1, 1),
-            "main;step": (6, 18, None),
+            "main;enter;step": (1, 1, None),
+            "main;step": (6, 18, 1),
             "main;step;work": (10, 10, 1),
-            "main;step;exit": (2, 2, 1),
-            "main;exit": (3, 3, None),
+            "main;step;exit": (2, 2, None),
+            "main;exit": (3, 3, 1),
         },
         {"overlapping-spans": 2},
     )
