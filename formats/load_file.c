@@ -66,18 +66,15 @@ static bool refuse_foreign(pa_slice head, pa_error *err) {
     if (pa_pickle_peek(head, &opening))
         return pa_pickle_refuse(head, err);
     pa_buffer quoted = {0};
-    pa_buffer names = {0};
-    bool ok = list_formats(&names);
+    bool ok = true;
     for (size_t i = 0; ok && i < head.length && i < QUOTED_BYTES; i++) {
         unsigned char byte = (unsigned char)head.at[i];
         ok = pa_buffer_printf(&quoted, byte >= ' ' && byte <= '~' ? "%c" : "\\x%02x", byte);
     }
     if (ok)
         pa_error_set(err, PA_ERR_FOREIGN, 0, 0,
-                     "not a profile in a known format (%s); it starts with \"%s\"", names.items,
-                     quoted.items);
+                     "not a profile in a known format; it starts with \"%s\"", quoted.items);
     pa_array_free(&quoted);
-    pa_array_free(&names);
     return false;
 }
 
