@@ -86,6 +86,9 @@ static void shorten(short_path *path, const char *current_folder, bool strip_dir
                                                 : pa_path_within_library(whole);
     if (path->shown != whole || strip_dirs)
         return;
+    static const char url[] = "file://";
+    if (strncmp(whole, url, strlen(url)) == 0)
+        path->shown = whole += strlen(url);
     const char *rest = within_folder(whole, current_folder);
     if (rest) {
         path->shown = rest;
