@@ -18,7 +18,7 @@ COUNT_SIGNALS = python("""
     import os, signal
     watched = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1}
     signal.pthread_sigmask(signal.SIG_BLOCK, watched)
-    print("ready", os.getpid(), flush=True)
+    print("ready", os.getpid(), os.getppid(), flush=True)
     got = [signal.sigwait(watched)]
     while more := signal.sigtimedwait(watched, 0.5):
         got.append(more.si_signo)
@@ -130,12 +130,12 @@ def shell(tmp_path):
 def test_ctrl_z_fg_and_ctrl_c(profrec, shell, write, prologue):
     write("job.py", prologue + COUNT_SIGNALS[-1])
     shell.type(f"'{profrec.program}' '{COUNT_SIGNALS[0]}' job.py\n", until="ready ")
-    pid = int(shell.type("", until="\n"))
+    pid, recorder = shell.type("", until="\n").split()
     for _ in range(2):
         assert "Stopped" in shell.type("\x1a", until="prompt> ")
         assert state_of(pid) == "T"
         shell.type("fg\n", until="job.py")
-        wait_until(lambda: state_of(pid) != "T")
+        wait_until(lambda: state_of(pid) == state_of(recorder) == "S")
     assert "got 2 only" in shell.type("\x03", until="prompt> ")
     assert "status 7" in shell.type("echo status $?\n", until="prompt> ")
 
