@@ -26,6 +26,8 @@ enum {
     STAT_CHILD_SYSTEM_TICKS,
     STAT_THREADS = 20,
     STAT_START = 22,
+    STAT_VIRTUAL_SIZE,
+    STAT_ROUGH_RSS,
     STAT_IGNORED_SIGNALS = 33,
     STAT_FIELD_COUNT
 };
@@ -112,7 +114,14 @@ static bool borrows_memory(const process *self, const stat_line *line) {
            syscall(SYS_kcmp, self->pid, self->parent, KCMP_VM, 0, 0) == 0;
 }
 
+static bool memory_has_changed(const process *self, const double *field) {
+    return field[STAT_VIRTUAL_SIZE] != self->virtual_size ||
+           field[STAT_ROUGH_RSS] != self->rough_rss ||
+           field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS] != self->own.of[FAULTS];
+}
+
 static void read_memory(process *self, const stat_line *line) {
+    self->rough_rss = line->field[STAT_ROUGH_RSS];
     char buffer[KERNEL_FILE_SIZE];
     bool has_none = self->has_ended || borrows_memory(self, line);
     const char *pages = has_none ? NULL : read_file(self, self->statm, "statm", buffer);
@@ -148,12 +157,13 @@ bool process_read(process *self, bool thorough) {
     if (!read_stat(self, &line) || line.field[STAT_START] != self->start)
         return false;
     self->own.of[CPU_SECONDS] = seconds;
-    take_counters(self, line.field);
     self->parent = (pid_t)line.field[STAT_PARENT];
     self->threads = line.field[STAT_THREADS] - (line.state == 'Z');
     self->has_ended = self->threads < 1;
     self->discards_children = (uint64_t)line.field[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1;
-    read_memory(self, &line);
+    if (thorough || memory_has_changed(self, line.field))
+        read_memory(self, &line);
+    take_counters(self, line.field);
     read_io(self);
     /* The files are those of the main thread, which may leave before the others. */
     if (line.state == 'Z' && !self->has_ended)

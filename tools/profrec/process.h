@@ -31,7 +31,8 @@ typedef struct process {
      * disk traffic apart from theirs, so all of that is there. */
     counters own, inherited;
     double rss, virtual_size, shared, threads;
-    bool has_ended; /* but has not been waited for */
+    double rough_rss; /* pages, less those that each core has yet to add to the count */
+    bool has_ended;   /* but has not been waited for */
     bool discards_children, hides_io;
 } process;
 

@@ -16,7 +16,7 @@ enum {
     MOST_PIDS_PROBED = 4096
 };
 
-static const double FULL_SEARCH_SHARE = 0.0005;
+static const double FULL_SEARCH_SHARE = 0.0002;
 
 bool tree_has(const tree *self, pid_t pid) {
     return pid > 0 && pid < PID_LIMIT && self->is_member[pid / 8] >> pid % 8 & 1;
