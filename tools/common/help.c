@@ -1,5 +1,6 @@
 #include "common/options.h"
 #include "common/text.h"
+#include "common/tool.h"
 
 enum {
     HELP_WIDTH = 80,
@@ -44,5 +45,11 @@ void print_help(const command *self, FILE *out) {
         for (size_t i = 0; (entry = list->entry(i)); i++)
             print_entry(out, entry->name, entry->summary, LIST_COLUMN);
     }
-    fprintf(out, "\nThe exit status is 0, or 2 after any trouble.\n");
+    if (tool_is_wrapper())
+        fprintf(out,
+                "\nThe exit status is the command's; or 125 if %s fails, 126 if the command\n"
+                "cannot be run, and 127 if it is not found.\n",
+                tool_name());
+    else
+        fprintf(out, "\nThe exit status is 0, or 2 after any trouble.\n");
 }

@@ -150,6 +150,7 @@ size_t parse_command_line(const command *self, int argc, char **argv) {
         char *argument = *p.next++;
         if (options_ended || argument[0] != '-' || !argument[1]) {
             argv[operand_count++] = argument;
+            options_ended = options_ended || tool_is_wrapper();
         } else if (strcmp(argument, "--") == 0) {
             options_ended = true;
         } else {

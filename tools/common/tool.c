@@ -9,12 +9,22 @@
 #include "common/text.h"
 
 static const char *program = "profkit";
+static bool is_wrapper;
 
 void tool_start(const char *name) {
     program = name;
     /* A closed pipe and a file size limit then show as failed writes, which output_close judges. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+void tool_start_wrapper(const char *name) {
+    tool_start(name);
+    is_wrapper = true;
+}
+
+bool tool_is_wrapper(void) {
+    return is_wrapper;
 }
 
 const char *tool_name(void) {
@@ -42,13 +52,13 @@ void tool_fail(const char *format, ...) {
     va_start(arguments, format);
     say(format, arguments);
     va_end(arguments);
-    exit(EXIT_TROUBLE);
+    exit(is_wrapper ? EXIT_WRAPPER_TROUBLE : EXIT_TROUBLE);
 }
 
 void *tool_check_memory(void *allocated) {
     if (!allocated) {
         fprintf(stderr, "%s: out of memory\n", program);
-        exit(EXIT_TROUBLE);
+        exit(is_wrapper ? EXIT_WRAPPER_TROUBLE : EXIT_TROUBLE);
     }
     return allocated;
 }

@@ -2,10 +2,12 @@
 #ifndef TOOLS_TOOL_H
 #define TOOLS_TOOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
-    EXIT_TROUBLE = 2
+    EXIT_TROUBLE = 2,
+    EXIT_WRAPPER_TROUBLE = 125
 };
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -19,6 +21,11 @@ enum {
 /* Call first. `name` starts every message. */
 void tool_start(const char *name);
 const char *tool_name(void);
+
+/* The same for a tool that runs another command, as env does: its options end at the command, and
+ * its own trouble has a status that commands rarely use. */
+void tool_start_wrapper(const char *name);
+bool tool_is_wrapper(void);
 
 /* These write one line to standard error, whatever bytes the arguments hold. */
 PRINTF_LIKE(1) void tool_say(const char *format, ...);
