@@ -106,7 +106,7 @@ static run find_run(pa_trace_reading *trace, size_t first) {
         }
         end = writer->last_offset > end ? writer->last_offset : end;
         writer->run = trace->run_count;
-        if (found.start == PA_NO_TIME && writer->start != PA_NO_TIME) {
+        if (found.start == PA_NO_TIME) {
             found.start = writer->start;
             found.wall_start = writer->wall_start;
         }
@@ -118,13 +118,13 @@ static run find_run(pa_trace_reading *trace, size_t first) {
 /* Puts the run on the clock of the first that has one. */
 static bool align(pa_trace_reading *trace, run own) {
     pa_profile *profile = trace->profile;
-    if (own.start == PA_NO_TIME)
-        return true;
     if (profile->start == PA_NO_TIME) {
         profile->start = own.start;
         profile->wall_start = own.wall_start;
         return true;
     }
+    if (own.start == PA_NO_TIME)
+        return true;
     bool anchored = profile->wall_start != PA_NO_TIME && own.wall_start != PA_NO_TIME;
     int64_t delay = anchored ? clamped(own.wall_start - profile->wall_start) : 0;
     int64_t start = clamped(profile->start + delay);

@@ -16,7 +16,8 @@ static bool read_overview(pa_trace_reading *trace, pa_slice record) {
     uint32_t flags = pa_field_u32(record, 0);
     uint32_t metric = pa_field_id_or(content, record, 4, &content->metrics, 0);
     double calls = pa_field_double(record, 8);
-    content->is_bad |= isinf(calls) || calls < 0;
+    double leaked_bytes = pa_field_double(record, 16);
+    content->is_bad |= isinf(calls) || calls < 0 || !isfinite(leaked_bytes);
     if (!pa_record_is_sound(content))
         return true;
     uint32_t evidence = flags & PA_SUMMARY_EVIDENCE & ~(uint32_t)PA_HAS_TIMES;
@@ -28,6 +29,8 @@ static bool read_overview(pa_trace_reading *trace, pa_slice record) {
     if (trace->writer == 0)
         profile->default_metric = metric;
     profile->calls += calls;
+    profile->leaked_bytes += leaked_bytes;
+    profile->lacks_device_work |= (flags & PA_SUMMARY_LACKS_DEVICE_WORK) != 0;
     profile->grouped_by_rank = flags & PA_SUMMARY_GROUPED_BY_RANK;
     pa_trace_current_writer(trace)->has_summary = true;
     return true;
@@ -71,8 +74,7 @@ static bool add_implied_metrics(pa_profile *profile) {
     return (!needs_time || how.time_metric != PA_NONE ||
             pa_profile_add_metric(profile, PA_SPAN_METRIC, "seconds", PA_CLOCK_WALL) != PA_NONE) &&
            (!needs_device || how.device_metric != PA_NONE ||
-            pa_profile_add_metric(profile, PA_DEVICE_METRIC, "seconds", PA_CLOCK_UNSTATED) !=
-                PA_NONE);
+            pa_profile_add_metric(profile, PA_DEVICE_METRIC, "seconds", PA_CLOCK_WALL) != PA_NONE);
 }
 
 static bool warn_of_mixture(pa_trace_reading *trace, const char *what) {
@@ -90,7 +92,7 @@ static bool level(pa_trace_reading *trace) {
     pa_array_free(&profile->stacks.moments);
     if (trace->lacks_contexts &&
         !pa_spans_attach_events(&profile->spans, pa_profile_import_function(
-                                                     profile, (pa_function){.name = "[unlinked]"})))
+                                                     profile, (pa_function){.name = PA_UNLINKED})))
         return false;
     if (!(kinds & PA_HAS_TOTALS))
         return pa_profile_drop_to_stacks(profile) && warn_of_mixture(trace, "spans");
@@ -148,8 +150,10 @@ static bool settle_sums(pa_trace_reading *trace) {
     bool are_stated = summaries_cover_all(trace);
     if (!pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0))
         return false;
-    if (!are_stated)
+    if (!are_stated) {
         profile->calls = count_stacked_calls(profile);
+        profile->leaked_bytes = 0;
+    }
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
         pa_metric *metric = &profile->metrics.items[id].about;
         if (are_stated && !isnan(metric->total))
