@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "writer.h"
 
+extern const pa_writer pa_writer_trace;
 extern const pa_writer pa_writer_pstats;
 extern const pa_writer pa_writer_pprof;
 extern const pa_writer pa_writer_folded;
@@ -11,6 +12,7 @@ extern const pa_writer pa_writer_chrome;
 
 /* clang-format off */
 static const pa_writer *const writers[] = {
+    &pa_writer_trace,
     &pa_writer_pstats,
     &pa_writer_pprof,
     &pa_writer_folded,
