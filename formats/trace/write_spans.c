@@ -23,6 +23,13 @@ static void add_span(span_writer *w, uint32_t piece) {
                     after ? after - 1 : 0);
 }
 
+/* A name takes far longer to read than a span, so a chunk with many names takes more spans. */
+static bool is_full(const pa_trace_writing *trace) {
+    size_t span_bytes = trace->draft.tables[PA_RECORDS_SPANS].bytes.count;
+    return pa_trace_chunk_is_full(trace) && (span_bytes >= 16 * (trace->draft.size - span_bytes) ||
+                                             trace->draft.size >= 8 * PA_TRACE_CHUNK_SIZE);
+}
+
 /* A chunk starts with the spans that enclose its first, so none is misplaced if the chunk before
  * is lost. It then takes at least as many new ones, or deep nests would take quadratic room. */
 static bool write_chunk(span_writer *w, uint32_t *next) {
@@ -30,8 +37,7 @@ static bool write_chunk(span_writer *w, uint32_t *next) {
     size_t repeated = pieces->items[*next].depth;
     for (size_t depth = 0; depth < repeated && depth < w->path.count; depth++)
         add_span(w, w->path.items[depth]);
-    for (size_t added = 0;
-         *next < pieces->count && (added <= repeated || !pa_trace_chunk_is_full(w->trace));
+    for (size_t added = 0; *next < pieces->count && (added <= repeated || !is_full(w->trace));
          added++, ++*next) {
         pa_span span = pieces->items[*next];
         w->after[*next] = w->latest[span.instance];

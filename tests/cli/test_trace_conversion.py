@@ -53,10 +53,12 @@ def assert_same_views(profgraph, original, *more_options):
 
 @pytest.mark.parametrize("path", PROFILES, ids=lambda path: path.name)
 def test_every_sample(profgraph, profconv, path):
-    profconv.run(path, "--to", "trace", "-o", "t.bin")
-    original = profgraph.json(path)
+    # Conversion looks up source lines in this machine's binaries, which most views do not.
+    profile = [path, "--symfs", "."]
+    profconv.run(*profile, "--to", "trace", "-o", "t.bin")
+    original = profgraph.json(*profile)
     assert profgraph.json("t.bin")["inputs"][0]["producer"] == original["inputs"][0]["producer"]
-    assert_same_views(profgraph, [path], ["--peek", "main"], ["--group-by", "thread"],
+    assert_same_views(profgraph, profile, ["--peek", "main"], ["--group-by", "thread"],
                       ["--view", "flat", "--time", "0.01:0.1"],
                       *(["--metric", metric] for metric in original["metrics"]))
 
