@@ -39,7 +39,7 @@ static bool has_room(const tree_writer *w, size_t item_bytes) {
     size_t node_bytes = w->needed.count * NODE_SIZE;
     return item_bytes == 0 || item_bytes + node_bytes < PA_TRACE_CHUNK_SIZE ||
            (item_bytes < ITEMS_PER_NODE * node_bytes &&
-            item_bytes + node_bytes < 16 * PA_TRACE_CHUNK_SIZE);
+            item_bytes + node_bytes < 4 * PA_TRACE_CHUNK_SIZE);
 }
 
 static int by_id(const void *a, const void *b) {
