@@ -146,7 +146,8 @@ static bool read_input(pa_reading *reading) {
     const char *name = reader->about.name;
     pa_origin origin = {reading->path, name, reading->producer ? reading->producer : name,
                         reading->command, reading->host};
-    return pa_profile_add_origin(reading->profile, origin) &&
+    /* A trace that was converted from several files has listed itself and them. */
+    return (reading->profile->origins.count || pa_profile_add_origin(reading->profile, origin)) &&
            pa_profile_finish(reading->profile, reading->path, reading->err) &&
            demangle_names(&reading->profile);
 }

@@ -2,6 +2,7 @@
 #include "reader.h"
 
 extern const pa_reader pa_reader_perf;
+extern const pa_reader pa_reader_trace;
 extern const pa_reader pa_reader_pstats;
 extern const pa_reader pa_reader_print_stats;
 extern const pa_reader pa_reader_time_monitor;
@@ -22,6 +23,7 @@ extern const pa_reader pa_reader_folded_diff;
 /* clang-format off */
 static const pa_reader *const readers[] = {
     &pa_reader_perf,
+    &pa_reader_trace,
     &pa_reader_pstats,
     &pa_reader_print_stats,
     &pa_reader_time_monitor,

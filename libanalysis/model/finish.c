@@ -80,7 +80,7 @@ static bool name_empty_stacks(pa_profile *profile) {
 }
 
 static bool attach_events(pa_profile *profile) {
-    if (profile->spans.events.count == 0)
+    if (profile->spans.events.count == 0 || profile->spans.contexts.nodes.count)
         return true;
     uint32_t unlinked = pa_profile_import_function(profile, (pa_function){.name = PA_UNLINKED});
     return pa_spans_attach_events(&profile->spans, unlinked);
@@ -130,12 +130,15 @@ void pa_profile_restart(pa_profile *profile) {
 
 bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
     bool has_totals = profile->evidence & PA_HAS_TOTALS;
+    /* Only a saved profile says what was selected, and it brings the warnings of its check. */
+    bool was_checked = !isnan(profile->metrics.items[profile->default_metric].about.selected);
     if ((has_totals && !pa_profile_fit_totals(profile)) || !name_empty_stacks(profile) ||
         !attach_events(profile) ||
         !pa_ledger_fit(&profile->lines.ledger, profile->metrics.count, 0))
         return false;
     find_evidence(profile);
-    profile->leaked_bytes = pa_spans_leaked_bytes(&profile->spans);
+    if (profile->leaked_bytes == 0)
+        profile->leaked_bytes = pa_spans_leaked_bytes(&profile->spans);
     if (!(profile->evidence & PA_HAS_CALLS))
         pa_totals_forget_calls(&profile->totals);
     else if (profile->calls == 0)
@@ -147,7 +150,8 @@ bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
         if (!isfinite(metric->total))
             return pa_fail(err, PA_ERR_MALFORMED, "the costs of %s are too large to add up",
                            metric->name);
-        metric->selected = metric->total;
+        if (isnan(metric->selected))
+            metric->selected = metric->total;
     }
-    return !has_totals || check_totals(profile, path);
+    return !has_totals || was_checked || check_totals(profile, path);
 }

@@ -14,3 +14,4 @@ endforeach()
 # Building the samples keeps them compiling, and tells the linter how they are compiled.
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.c)
 add_library(sample_programs OBJECT ${samples})
+target_include_directories(sample_programs PRIVATE ${PROJECT_SOURCE_DIR}/libanalysis/include)
