@@ -11,7 +11,10 @@ static int by_device(const void *tracks, uint32_t a, uint32_t b) {
     int order = pa_compare_naturally(left->rank, right->rank);
     if (order == 0)
         order = (left->origin > right->origin) - (left->origin < right->origin);
-    return order ? order : pa_compare_naturally(left->device, right->device);
+    if (order == 0)
+        order = pa_compare_naturally(left->device, right->device);
+    /* One file can hold several hosts' traces, each with a device 0 under a process of its own. */
+    return order ? order : pa_compare_naturally(left->process_id, right->process_id);
 }
 
 static int by_start(const void *events, uint32_t a, uint32_t b) {

@@ -27,11 +27,21 @@ static void add(const pa_filtering *job, pa_ledger *ledger, uint32_t row, pa_fig
 
 void pa_filtering_keep_function(const pa_filtering *job, uint32_t function, pa_figures left) {
     pa_figures recorded = pa_flow_function(job->flow, function);
+    uint32_t real = pa_flow_real_function(job->flow, function);
+    left = mark_changes(left, recorded);
+    /* The outermost call comes last, and holds the inner ones. */
+    if (real != function) {
+        pa_figures inner = pa_ledger_row(&job->result->functions, job->flow->metric, real);
+        left.cost.cumulative = pa_positive_part(left.cost.cumulative - inner.cost.cumulative);
+        if (job->gives_calls)
+            left.calls.primitive -= inner.calls.primitive;
+    }
     if (recorded.flags & PA_PRESENT)
-        add(job, &job->result->functions, function, mark_changes(left, recorded));
+        add(job, &job->result->functions, real, left);
 }
 
 bool pa_filtering_add_edge(const pa_filtering *job, pa_arc arc, pa_figures figures) {
+    arc.from = pa_flow_real_function(job->flow, arc.from);
     uint32_t row = pa_totals_edge(job->result, arc);
     if (row != PA_NONE)
         add(job, &job->result->edges, row, figures);
@@ -47,13 +57,19 @@ bool pa_filter_totals(pa_totals *result, const pa_totals *totals, uint32_t leadi
                       pa_filter filter, const bool *matched) {
     *result = (pa_totals){0};
     size_t metric_count = totals->functions.costs.count;
-    bool ok = pa_totals_fit(result, metric_count, totals->functions.flags.count);
+    size_t function_count = totals->functions.flags.count;
+    bool *flow_matched = calloc(function_count + 1, sizeof *flow_matched);
+    bool ok = flow_matched && pa_totals_fit(result, metric_count, function_count);
     for (uint32_t metric = 0; ok && metric < metric_count; metric++) {
         pa_flow flow;
-        pa_filtering job = {&flow, matched, result, metric == leading_metric};
-        ok = pa_flow_init(&flow, totals, metric) &&
-             (filter == PA_FILTER_HIDE ? pa_hide_totals(&job) : pa_focus_totals(&job, filter));
+        pa_filtering job = {&flow, flow_matched, result, metric == leading_metric};
+        ok = pa_flow_init_split(&flow, totals, metric);
+        for (uint32_t function = 0; ok && function < flow.graph.node_count; function++)
+            flow_matched[function] = matched[pa_flow_real_function(&flow, function)];
+        ok =
+            ok && (filter == PA_FILTER_HIDE ? pa_hide_totals(&job) : pa_focus_totals(&job, filter));
         pa_flow_free(&flow);
     }
+    free(flow_matched);
     return ok;
 }

@@ -115,7 +115,6 @@ static void place_entry(pa_flow *flow, uint32_t component, double total) {
             costliest = member;
         if (flow->entry_calls[member] > 0) {
             called_count++;
-            flow->root_count += round(flow->entry_calls[member]) >= 1;
             called_cost += recorded_cumulative(flow, member);
         }
     }
@@ -125,6 +124,8 @@ static void place_entry(pa_flow *flow, uint32_t component, double total) {
             if (flow->is_root[member])
                 flow->entry[member] = entry * pa_ratio(recorded_cumulative(flow, member),
                                                        called_cost, 1.0 / (double)called_count);
+            flow->root_count +=
+                round(flow->entry_calls[member]) >= 1 || flow->entry[member] > SLIVER_SHARE * total;
         }
     } else if (entry > 0 || pa_group_size(flow->entering_component, component) == 0) {
         flow->is_root[costliest] = pa_flow_function(flow, costliest).flags & PA_PRESENT;
@@ -163,7 +164,7 @@ static void split_self(pa_flow *flow, uint32_t function) {
 }
 
 bool pa_flow_init(pa_flow *flow, const pa_totals *totals, uint32_t metric) {
-    *flow = (pa_flow){.totals = totals, .metric = metric};
+    *flow = (pa_flow){.totals = totals, .metric = metric, .outer_root = PA_NONE};
     if (!allocate(flow) || !group_entering_edges(flow))
         return false;
     start_from_records(flow);
@@ -191,4 +192,5 @@ double pa_flow_weight(const pa_flow *flow, uint32_t edge) {
 
 void pa_flow_free(pa_flow *flow) {
     pa_arena_free(&flow->arena);
+    pa_totals_free(&flow->split);
 }

@@ -31,11 +31,24 @@ typedef struct pa_flow {
     double *component_cost;
     size_t root_count; /* leaves out the roots that only take up a sliver of lost cost */
     pa_arena arena;
+
+    /* By pa_flow_init_split; `outer_root` is PA_NONE where nothing was split. */
+    pa_totals split;
+    uint32_t outer_root, inner_root;
 } pa_flow;
 
 /* Free the flow even after a failure. */
 bool pa_flow_init(pa_flow *flow, const pa_totals *totals, uint32_t metric);
 void pa_flow_free(pa_flow *flow);
+
+/* As pa_flow_init, but where the figures prove that the outermost call of a recursive root calls
+ * just one function, that call becomes an extra function, `outer_root`. */
+bool pa_flow_init_split(pa_flow *flow, const pa_totals *totals, uint32_t metric);
+
+/* The profile's id for one of the flow's functions. */
+static inline uint32_t pa_flow_real_function(const pa_flow *flow, uint32_t function) {
+    return function == flow->outer_root && function != PA_NONE ? flow->inner_root : function;
+}
 
 /* The figures as recorded. */
 static inline pa_figures pa_flow_function(const pa_flow *flow, uint32_t function) {

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "graph/filter_spans.h"
 #include "graph/filter_stacks.h"
+#include "model/derive.h"
 #include "model/merge.h"
 
 #define UNKNOWN "[unknown]"
@@ -66,27 +67,27 @@ static bool to_object(void *context, pa_function *function) {
 }
 
 /* The members of a group call each other, so their cumulative costs overlap. */
-static bool settle_group_totals(pa_profile *profile) {
+static bool settle_group_totals(pa_profile *profile, bool has_call_graph) {
     pa_totals *totals = &profile->totals;
     for (size_t metric = 0; metric < totals->edges.costs.count; metric++) {
         for (size_t edge = 0; edge < totals->arcs.count; edge++)
             totals->edges.costs.items[metric].items[edge].self = NAN;
-        for (size_t id = 0; !(profile->evidence & PA_HAS_EDGES) && id < profile->functions.count;
-             id++)
+        for (size_t id = 0; !has_call_graph && id < profile->functions.count; id++)
             totals->functions.costs.items[metric].items[id].cumulative = NAN;
     }
     return pa_totals_remove_overlap(totals, NULL);
 }
 
 static bool group_functions(pa_profile **profile, pa_rename_fn *rename) {
+    bool has_call_graph = pa_profile_has_call_graph(*profile);
     pa_profile *groups = pa_profile_copy(*profile, rename, NULL);
     if (!groups)
         return false;
     pa_profile_free(*profile);
     *profile = groups;
     pa_line_costs_free(&groups->lines);
-    groups->evidence &= ~(uint32_t)PA_HAS_LINES;
-    return (!(groups->evidence & PA_HAS_TOTALS) || settle_group_totals(groups)) &&
+    groups->evidence &= ~(uint32_t)(PA_HAS_LINES | (has_call_graph ? 0 : PA_HAS_EDGES));
+    return (!(groups->evidence & PA_HAS_TOTALS) || settle_group_totals(groups, has_call_graph)) &&
            pa_collapse_recursion(groups);
 }
 

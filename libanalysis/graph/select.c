@@ -94,14 +94,50 @@ static bool filter_time(selector *s) {
     return true;
 }
 
+/* The blocks view writes torch's numbered steps as "ProfilerStep#*". */
+static bool is_block_named(const pa_function *function, pa_slice name) {
+    pa_slice own = pa_slice_of(function->name);
+    if (pa_slice_ends(name, "#*") && own.length >= name.length)
+        own.length = --name.length;
+    return function->role == PA_ROLE_BLOCK && pa_slice_equal(own, name);
+}
+
+/* Whether the text is a path as the blocks view writes it, such as "epoch/step". */
+static bool is_path_of_blocks(const pa_profile *profile, const char *text) {
+    for (pa_slice rest = pa_slice_of(text); rest.length;) {
+        pa_slice name = pa_slice_field(&rest, '/');
+        size_t id = 0;
+        while (id < profile->functions.count &&
+               !is_block_named(&profile->functions.items[id], name))
+            id++;
+        if (id == profile->functions.count)
+            return false;
+    }
+    return strchr(text, '/') != NULL;
+}
+
+static bool keep_within_block(selector *s, pa_slice name) {
+    bool *matched = pa_arena_array(&s->arena, bool, s->profile->functions.count);
+    for (size_t id = 0; matched && id < s->profile->functions.count; id++)
+        matched[id] = is_block_named(&s->profile->functions.items[id], name);
+    return matched && pa_keep_within(s->profile, matched);
+}
+
 static bool filter_within(selector *s) {
     if (!last_rule(s->selection, PA_FILTER_WITHIN))
         return true;
     if (!(s->profile->evidence & PA_HAS_SPANS))
         return lacks(s, "within", "timed blocks or spans");
-    const bool *matched = find_matches(s, PA_FILTER_WITHIN, s->profile->functions.count);
-    if (!matched || !pa_keep_within(s->profile, matched))
-        return false;
+    const char *pattern = last_rule(s->selection, PA_FILTER_WITHIN)->argument;
+    if (is_path_of_blocks(s->profile, pattern)) {
+        for (pa_slice rest = pa_slice_of(pattern); rest.length;)
+            if (!keep_within_block(s, pa_slice_field(&rest, '/')))
+                return false;
+    } else {
+        const bool *matched = find_matches(s, PA_FILTER_WITHIN, s->profile->functions.count);
+        if (!matched || !pa_keep_within(s->profile, matched))
+            return false;
+    }
     recount_thinned(s->profile);
     return true;
 }
@@ -181,11 +217,23 @@ static bool reshape(selector *s) {
            (!grouping || pa_group_profile(&s->profile, grouping->argument, s->err));
 }
 
+/* Looking up the files of native code is slow, so it is done only for a pattern like a path. */
+static bool may_name_a_file(const pa_selection *selection) {
+    for (size_t i = 0; i < selection->rules.count; i++) {
+        const pa_rule *rule = &selection->rules.items[i];
+        bool finds_functions = rule->filter >= PA_FILTER_ROOT && rule->filter <= PA_FILTER_HIDE;
+        for (const char *at = rule->argument; finds_functions && *at; at++)
+            if (*at == '/' || (*at == '.' && at[1] && !strchr("*+?{", at[1])))
+                return true;
+    }
+    return false;
+}
+
 uint64_t pa_selection_needs(const pa_selection *selection) {
     if (!selection)
         return 0;
     const pa_rule *grouping = last_rule(selection, PA_FILTER_GROUP_BY);
-    bool needs_files = last_rule(selection, PA_FILTER_MINE) ||
+    bool needs_files = last_rule(selection, PA_FILTER_MINE) || may_name_a_file(selection) ||
                        (grouping && strcmp(grouping->argument, "file") == 0);
     return (last_rule(selection, PA_FILTER_TIME) ? PA_LOAD_TIMES : 0U) |
            (needs_files ? PA_LOAD_SOURCE : 0U);

@@ -36,7 +36,9 @@ static void change_rest(pa_tree *tree, const pa_branch *branch, int change) {
     pa_rest *rest = rest_under(tree, branch->parent);
     if (branch->is_marker)
         return;
-    rest->cost += change * branch->figures.cost.cumulative;
+    /* Sums that were added to and taken from do not come back to exactly zero. */
+    rest->costly_count += branch->figures.cost.cumulative != 0 ? (uint32_t)change : 0;
+    rest->cost = rest->costly_count ? rest->cost + change * branch->figures.cost.cumulative : 0;
     if (branch->figures.flags & PA_ESTIMATED_CUMULATIVE)
         rest->estimated_count += (uint32_t)change;
     if (branch->function == PA_NONE)
@@ -70,11 +72,20 @@ static bool thin_candidates(grower *g) {
     return ok;
 }
 
+static uint32_t real_function(const grower *g, uint32_t function) {
+    return g->source->flow ? pa_flow_real_function(g->source->flow, function) : function;
+}
+
+static bool is_noise(const grower *g, pa_branch branch) {
+    branch.function = real_function(g, branch.function);
+    return g->pruning->is_noise(g->pruning->noise_context, &branch);
+}
+
 static bool is_candidate(const grower *g, const pa_branch *branch) {
     const pa_pruning *pruning = g->pruning;
     return branch->function != PA_NONE && branch->depth < pruning->depth_limit &&
            branch->weight >= pruning->least_weight && branch->weight > g->too_low &&
-           !(pruning->is_noise && pruning->is_noise(pruning->noise_context, branch));
+           !(pruning->is_noise && is_noise(g, *branch));
 }
 
 static bool expand(grower *g, uint32_t row) {
@@ -119,6 +130,8 @@ bool pa_tree_grow(pa_tree *tree, pa_tree_source *source, const pa_pruning *pruni
     *tree = (pa_tree){0};
     grower g = {.tree = tree, .source = source, .pruning = pruning, .too_low = -1};
     bool ok = grow(&g);
+    for (size_t row = 0; row < tree->rows.count; row++)
+        tree->rows.items[row].function = real_function(&g, tree->rows.items[row].function);
     pa_array_free(&g.children);
     pa_array_free(&g.candidates);
     pa_array_free(&g.queue);

@@ -30,7 +30,7 @@ typedef PA_ARRAY(pa_branch) pa_branches;
 typedef struct pa_rest {
     double cost;
     uint32_t count;
-    uint32_t estimated_count;
+    uint32_t estimated_count, costly_count;
     bool has_unplaced; /* holds cost that no function was found for */
 } pa_rest;
 
@@ -47,6 +47,7 @@ struct pa_tree_source {
     bool (*expand)(pa_tree_source *source, const pa_branch *rows, uint32_t row,
                    pa_branches *children);
     void (*close)(pa_tree_source *source);
+    const pa_flow *flow; /* if not NULL, branches have its functions until the tree is grown */
 };
 
 /* For sources: hands cost, if there is any, to the rest row of the row being expanded. */

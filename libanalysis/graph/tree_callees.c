@@ -208,6 +208,6 @@ pa_tree_source *pa_tree_of_callees(const pa_flow *flow) {
     callee_source *source = malloc(sizeof *source);
     if (!source)
         return NULL;
-    *source = (callee_source){{expand, close_source}, flow, {.flow = flow}};
+    *source = (callee_source){{expand, close_source, flow}, flow, {.flow = flow}};
     return &source->base;
 }

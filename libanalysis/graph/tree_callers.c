@@ -169,6 +169,6 @@ pa_tree_source *pa_tree_of_callers(const pa_flow *flow) {
     caller_source *source = malloc(sizeof *source);
     if (!source)
         return NULL;
-    *source = (caller_source){{expand, close_source}, flow};
+    *source = (caller_source){{expand, close_source, NULL}, flow};
     return &source->base;
 }

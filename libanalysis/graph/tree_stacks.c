@@ -153,8 +153,10 @@ pa_tree_source *pa_tree_of_stacks(const pa_stacks *stacks, size_t function_count
     stack_source *source = malloc(sizeof *source);
     if (!source)
         return NULL;
-    *source = (stack_source){
-        .base = {expand, close_source}, .stacks = stacks, .metric = metric, .inverted = inverted};
+    *source = (stack_source){.base = {expand, close_source, NULL},
+                             .stacks = stacks,
+                             .metric = metric,
+                             .inverted = inverted};
     source->child_of = pa_arena_array(&source->arena, uint32_t, function_count);
     if (source->child_of && (inverted || weigh_nodes(source)))
         return &source->base;

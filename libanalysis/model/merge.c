@@ -21,17 +21,19 @@ static bool has_costs(const pa_profile *profile) {
     return (profile->evidence & COST_EVIDENCE) && profile->functions.count;
 }
 
-/* A profile that is empty, or has only lines or series, lacks nothing. The cost of its lines is
- * part of the other's total. */
-static void follow(pa_profile *follower, const pa_profile *leader) {
+/* A profile that is empty, or has only lines or series, lacks nothing. The time of its lines is
+ * no part of the other's call graph, so it becomes a metric of its own. */
+static bool follow(pa_profile *follower, const pa_profile *leader) {
     follower->evidence = (follower->evidence & SIDE_EVIDENCE) | leader->evidence;
-    for (size_t i = 0; has_costs(leader) && i < follower->metrics.count; i++) {
+    for (size_t i = 0;
+         has_costs(leader) && follower->lines.lines.count && i < follower->metrics.count; i++) {
         pa_metric_entry *ours = &follower->metrics.items[i];
-        for (size_t j = 0; j < leader->metrics.count; j++)
-            if (strcmp(leader->metrics.items[j].recorded_name, ours->recorded_name) == 0 &&
-                leader->metrics.items[j].about.clock == ours->about.clock)
-                ours->about.total = ours->about.selected = 0;
+        if (strcmp(ours->recorded_name, "time") == 0 &&
+            !(ours->about.name = ours->recorded_name =
+                  pa_profile_string(follower, pa_slice_of("line_time"))))
+            return false;
     }
+    return true;
 }
 
 static bool differ(const pa_profile *a, const pa_profile *b, uint32_t evidence) {
@@ -40,10 +42,8 @@ static bool differ(const pa_profile *a, const pa_profile *b, uint32_t evidence) 
 
 /* Brings both sides down to the same kind of evidence. */
 static bool level(pa_profile *into, pa_profile *from) {
-    if (!has_costs(into) || !has_costs(from)) {
-        follow(has_costs(into) ? from : into, has_costs(into) ? into : from);
-        return true;
-    }
+    if (!has_costs(into) || !has_costs(from))
+        return has_costs(into) ? follow(from, into) : follow(into, from);
     if (differ(into, from, PA_HAS_SPANS) &&
         !(pa_profile_drop_to_stacks(into) && pa_profile_drop_to_stacks(from) &&
           pa_warn(&into->warnings, &spans_dropped, NULL, 1,
@@ -78,7 +78,16 @@ static bool drop_detail(pa_profile *profile, uint32_t lacking) {
     return true;
 }
 
+static uint32_t same_metric(pa_profile *into, const pa_profile *from, uint32_t metric) {
+    const pa_metric_entry *theirs = &from->metrics.items[metric];
+    return pa_profile_add_metric(into, theirs->recorded_name, theirs->about.unit,
+                                 theirs->about.clock);
+}
+
 bool pa_profile_merge(pa_profile *into, pa_profile *from) {
+    bool both_have_costs = has_costs(into) && has_costs(from);
+    bool takes_default = has_costs(from) && !has_costs(into);
+    bool adds_lines = into->lines.lines.count || from->lines.lines.count;
     if (!level(into, from))
         return false;
     uint32_t lacking = into->evidence ^ from->evidence;
@@ -87,11 +96,23 @@ bool pa_profile_merge(pa_profile *into, pa_profile *from) {
     size_t our_metric_count = into->metrics.count;
     if (!pa_profile_append(into, from, NULL, NULL) || !drop_detail(into, lacking))
         return false;
-    if (into->metrics.count == our_metric_count && into->metrics.count == from->metrics.count)
+    uint32_t their_default = same_metric(into, from, from->default_metric);
+    if (their_default == PA_NONE)
+        return false;
+    if (takes_default)
+        into->default_metric = their_default;
+    if ((into->metrics.count == our_metric_count && into->metrics.count == from->metrics.count) ||
+        !(both_have_costs || adds_lines))
         return true;
+    /* Calls belong to no metric, so they would be those of other inputs than the cost is. */
+    if (both_have_costs && (into->evidence & PA_HAS_TOTALS)) {
+        into->evidence &= ~(uint32_t)PA_HAS_CALLS;
+        pa_totals_forget_calls(&into->totals);
+    }
     return pa_warn(&into->warnings, &separate_metrics, NULL, 1,
-                   "the inputs measure different things; each metric covers only the inputs that "
-                   "have it");
+                   "the inputs measure different things, or by different clocks, so each metric "
+                   "covers only the inputs that have it; %.200s has %s",
+                   from->origins.items[0].path, into->metrics.items[their_default].about.name);
 }
 
 pa_profile *pa_profile_copy(const pa_profile *from, pa_rename_fn *rename, void *context) {

@@ -69,6 +69,7 @@ bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_s
 
 typedef struct counter {
     pa_ledger *functions;
+    const uint8_t *instances;
     uint32_t *open; /* by function: how many of its spans enclose this moment */
 } counter;
 
@@ -84,13 +85,15 @@ static bool leave_function(void *context, const pa_span_visit *visit) {
     bool outermost = --c->open[visit->span->function] == 0;
     pa_figures figures = {{(double)visit->self, outermost ? (double)visit->span->duration : 0},
                           {visit->is_call, visit->is_call && outermost},
-                          0};
+                          c->instances[visit->span->instance] & PA_INSTANCE_OPEN ? PA_ESTIMATED_COST
+                                                                                 : 0};
     pa_ledger_add(c->functions, 0, visit->span->function, figures);
     return true;
 }
 
 bool pa_spans_tally_functions(const pa_spans *spans, pa_ledger *functions) {
-    counter c = {functions, calloc(functions->flags.count + 1, sizeof *c.open)};
+    counter c = {functions, spans->instances.items,
+                 calloc(functions->flags.count + 1, sizeof *c.open)};
     bool ok =
         c.open && pa_spans_walk(spans, &(pa_span_visitor){enter_function, leave_function, &c});
     for (size_t id = 0; id < functions->flags.count; id++) {

@@ -76,12 +76,26 @@ static bool check_source_folder(const pa_viewing *viewing) {
            pa_fail(viewing->err, PA_ERR_USAGE, "the source folder %.600s is not a folder", folder);
 }
 
+static const pa_concern lineless = {"cost-without-lines", false};
+
+/* Hidden functions, and inputs that record no lines, have cost that no row shows. */
+static bool warn_of_lineless_cost(pa_viewing *viewing) {
+    const pa_profile *profile = viewing->profile;
+    double selected = viewing->table->info.metric->selected;
+    double missing = selected - pa_ledger_sum(&profile->lines.ledger, viewing->metric);
+    return !(profile->evidence & PA_HAS_TOTALS) || !(missing > 1e-3 * selected) ||
+           pa_warn(&viewing->table->warnings, &lineless, NULL, 1,
+                   "%.0f%% of the cost is on no line that the profile records, so the rows do not "
+                   "add up to the total",
+                   ceil(100 * missing / selected));
+}
+
 static bool run_lines(pa_viewing *viewing) {
     pa_line_layout layout = layout_of(viewing);
     pa_quoting quoting = {layout.is_line_profile, !layout.without_blanks};
     pa_line_rows rows = {0};
-    bool ok = check_source_folder(viewing) && gather_all(viewing, &rows) &&
-              pa_quote_source(viewing, &rows, quoting) &&
+    bool ok = check_source_folder(viewing) && warn_of_lineless_cost(viewing) &&
+              gather_all(viewing, &rows) && pa_quote_source(viewing, &rows, quoting) &&
               (!layout.is_line_profile || warn_of_overlap(viewing, &rows)) &&
               pa_fill_line_table(viewing, &rows, layout);
     pa_array_free(&rows);

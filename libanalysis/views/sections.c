@@ -69,7 +69,7 @@ static bool run_sections(pa_viewing *viewing) {
     if (!pa_viewing_totals(viewing, true, &graph))
         return false;
     pa_flow flow;
-    section_source source = {{expand, NULL}, &flow};
+    section_source source = {{.expand = expand}, &flow};
     bool reached_limit;
     bool ok = pa_flow_init(&flow, graph.totals, graph.metric) &&
               pa_add_tree_rows(viewing, &source.base, &pruning, true, &reached_limit);

@@ -84,7 +84,8 @@ static bool run_tree(pa_viewing *viewing) {
         return add_stack_tree(viewing);
     pa_flow flow;
     bool ok =
-        pa_flow_init(&flow, &viewing->profile->totals, viewing->metric) &&
+        (info->inverted ? pa_flow_init : pa_flow_init_split)(&flow, &viewing->profile->totals,
+                                                             viewing->metric) &&
         add_tree(viewing, info->inverted ? pa_tree_of_callers(&flow) : pa_tree_of_callees(&flow));
     info->root_count = (double)flow.root_count;
     pa_flow_free(&flow);

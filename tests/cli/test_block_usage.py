@@ -55,7 +55,8 @@ def test_the_summary_says_that_the_gpu_waits(profgraph, write):
     name = write("a.json", json.dumps(BLOCKS + usage()))
     first = profgraph.json(name, "--view", "summary")["rows"][0]
     assert first["statement"] == (
-        "The slowest block is load, using 100% of a core, while the GPU idles (2%)."
+        "The slowest block, by its own time, is load, using 100% of a core, "
+        "while the GPU idles (2%)."
     )
     assert first["share"] == approx(0.6)
 
@@ -74,3 +75,9 @@ def test_bad_offsets(profgraph, write):
     name = write("a.json", json.dumps(BLOCKS))
     assert "expected FILE=SECONDS" in profgraph.error(name, "--offset", "3")
     assert "names none of the inputs" in profgraph.error(name, "--offset", ".json=3")
+
+
+def test_within_takes_a_path_of_blocks(profgraph, write):
+    name = write("a.json", json.dumps(BLOCKS + [block("log", 1, 3)]))
+    assert profgraph.json(name, "--within", "train/log")["selected"] == 0.25
+    assert profgraph.json(name, "--within", "log")["selected"] == 2.25

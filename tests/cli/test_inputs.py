@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from dumps import call, dump_of, shop
-from support import assert_tree_adds_up, tree_rows, warning_counts
+from support import SAMPLES, assert_tree_adds_up, tree_rows, warning_counts
 
 DUMP = dump_of(shop())
 
@@ -107,3 +107,13 @@ def test_a_listing_takes_the_call_graph_out_of_a_merge(profgraph, write):
     report = profgraph.json(write("a.prof", DUMP), write("b.txt", listing))
     assert (report["view"], report["total"]) == ("flat", 12)
     assert warning_counts(report) == {"merge-dropped-graph": 1}
+
+
+def test_a_line_profile_stays_beside_a_call_graph(profgraph):
+    dump, lines = SAMPLES / "wordcount.prof", SAMPLES / "wordcount.lprof"
+    for order in ((dump, lines), (lines, dump)):
+        report = profgraph.json(*order)
+        assert report["total"] == profgraph.json(dump)["total"]
+        assert warning_counts(report) == {"merge-separate-metrics": 1}
+        listed = profgraph.json(*order, "--view", "lines", "--metric", "line_time")
+        assert listed["total"] == profgraph.json(lines)["total"]

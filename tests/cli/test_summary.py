@@ -44,12 +44,21 @@ def test_worked_figures(profgraph, write):
         "Work outside imports.": 17,
         "Computing (not known to wait), above all in <recv>.": 10,
         "The busiest function is <recv>, by its own cost.": 4,
-        "In your own code, outside installed libraries.": 11,
-        "In the package db.": 6,
-        "In the package heavy.": 2,
-        "In Python's standard library.": 1,
+        "In your own code, with the built-ins that it calls.": 11,
+        "In the package db, with the built-ins that it calls.": 6,
+        "In the package heavy, with the built-ins that it calls.": 2,
+        "In Python's standard library, with the built-ins that it calls.": 1,
         "The hottest path: main → <built-in method time.sleep>": 7,
     }
+
+
+def test_a_wait_during_an_import_is_not_taken_from_computing(profgraph, write):
+    sleep = call("<built-in method time.sleep>", 5)
+    importing = call("<frozen importlib._bootstrap>:_find_and_load", 0,
+                     call("<exec>", 0, call("heavy.py:<module>", 0, sleep)))
+    name = write("a.prof", dump_of(call("<exec>", 0, call("app", 0, importing, call("work", 2)))))
+    assert findings(profgraph, name)["Computing (not known to wait), above all in work."] == 2
+    assert not any("Computing" in each for each in findings(profgraph, name, "--hide", "sleep"))
 
 
 def test_it_claims_no_waiting_or_owner_that_samples_cannot_show(profgraph, write):

@@ -40,7 +40,7 @@ def test_every_root_is_shown_even_one_that_has_callers(profgraph, write):
 
 
 def test_a_root_inside_a_cycle(profgraph, write):
-    run = call("ping", 1, call("pong", 2, call("ping", 1, call("leaf", 4))))
+    run = call("ping", 1, call("pong", 1), call("pong", 1, call("ping", 1, call("leaf", 4))))
     _, rows = tree_of(profgraph, write, run)
     assert {path: row["cumulative"] for path, row in rows.items()} == {
         "ping": 8, "ping;leaf": 4, "ping;pong": 2, "ping;pong;ping": None
@@ -48,11 +48,26 @@ def test_a_root_inside_a_cycle(profgraph, write):
     assert rows["ping;pong"]["estimated"] and rows["ping;pong;ping"]["recursive"]
 
 
+def test_imports_stand_under_the_script_that_exec_ran(profgraph, write):
+    importing = call("import", 1, call("exec", 1, call("heavy", 0, call("sleep", 5))))
+    run = call("exec", 1, call("app", 0, importing, call("work", 2)))
+    _, rows = tree_of(profgraph, write, run)
+    assert {path: row["cumulative"] for path, row in rows.items() if not row["estimated"]} == {
+        "exec": 10, "exec;app": 9, "exec;app;import": 7, "exec;app;import;exec": 6,
+        "exec;app;import;exec;heavy": 5, "exec;app;import;exec;heavy;sleep": 5, "exec;app;work": 2,
+    }
+    rows = profgraph.flat("a.prof", "--ignore", "^import$")
+    assert {name: row["cumulative"] for name, row in rows.items()} == approx(
+        {"exec": 3, "app": 2, "work": 2}
+    )
+
+
 def test_a_member_with_two_ways_in_stands_under_their_dominator(profgraph, write):
     def load(*callees):
         return call("load", 1, *callees)
 
-    run = call("exec", 0, call("a", 1, load(call("exec", 0, call("b", 1, load(call("read", 6)))))))
+    inner = call("exec", 0, call("b", 1, load(call("read", 6))))
+    run = call("exec", 0, call("a", 1, load(inner)), call("last", 1))
     _, rows = tree_of(profgraph, write, run)
     assert (rows["exec;load"]["cumulative"], rows["exec;load"]["indirect"]) == (8, True)
     assert rows["exec;a"]["cumulative"] == rows["exec;b"]["cumulative"] == 1

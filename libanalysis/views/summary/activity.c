@@ -1,6 +1,8 @@
 /* What the program was busy with, as far as the names of well-known functions tell. */
+#include "analysis/select.h"
 #include "base/number.h"
 #include "base/pattern.h"
+#include "model/derive.h"
 #include "model/provenance.h"
 #include "views/summary/summary.h"
 
@@ -73,6 +75,7 @@ static bool add_imports(pa_summary *summary, pa_call_graph graph, double *import
 
 typedef struct waits {
     bool visible; /* the profile shows calls of the kind that wait */
+    bool hidden;  /* a filter took one away, perhaps into its caller */
     double cost;
     double runtime_cost; /* of other calls to a GPU's runtime, which may wait or not */
     bool estimated;
@@ -97,9 +100,11 @@ static bool find_waits(const pa_summary *summary, pa_call_graph graph, waits *fo
         bool has_source = function->file && strpbrk(function->file, "./\\");
         bool is_wait = false;
         if (may_wait && !has_source && function->role != PA_ROLE_BLOCK) {
-            found->visible |= pa_provenance_of(function) == PA_CODE_BUILT_IN;
+            found->visible |= pa_provenance_of(function) == PA_CODE_BUILT_IN &&
+                              strcmp(function->name, "<GC>") != 0;
             ok = pa_pattern_search(pattern, pa_slice_of(function->name), &is_wait, err);
         }
+        found->hidden |= is_wait && !(own.flags & PA_PRESENT);
         if (!(own.cost.self > 0))
             continue;
         if (function->role == PA_ROLE_RUNTIME && !is_wait) {
@@ -129,25 +134,45 @@ static bool add_busiest(pa_summary *summary, pa_call_graph graph, uint32_t id) {
                           has_place ? pa_path_within_library(function->file) : "");
 }
 
-/* Waits during imports would be taken off twice, so with both the figure is a lower bound. */
-static bool add_computing(pa_summary *summary, const waits *found, double import_cost) {
-    double noteworthy = PA_NOTEWORTHY_SHARE * summary->whole;
-    bool imports = import_cost >= noteworthy;
-    pa_finding computing = {
-        .topic = "computing",
-        .value = pa_positive_part(summary->whole - found->cost - found->runtime_cost -
-                                  (imports ? import_cost : 0)),
-        .estimated = found->estimated || (imports && found->cost > 0),
-        .options = imports ? "--ignore '^_find_and_load$' --invert" : "--invert"};
+static bool add_computing(pa_summary *summary, const pa_summary *part, const waits *found,
+                          const char *options) {
+    pa_finding computing = {.topic = "computing",
+                            .value =
+                                pa_positive_part(part->whole - found->cost - found->runtime_cost),
+                            .estimated = found->estimated,
+                            .options = options};
     computing.weight = computing.value / summary->whole;
-    if (imports && found->cost < noteworthy && computing.value < import_cost)
-        return true; /* the same as the work outside imports */
-    if (computing.value < import_cost)
-        return pa_summary_add(summary, computing,
-                              "Computing: neither importing nor known to wait.");
-    return pa_summary_add(
-        summary, computing, "Computing (not known to wait), above all in %s.",
-        pa_summary_name(summary->profile->functions.items[found->busiest].name).text);
+    return found->busiest == PA_NONE ||
+           pa_summary_add(
+               summary, computing, "Computing (not known to wait), above all in %s.",
+               pa_summary_name(part->profile->functions.items[found->busiest].name).text);
+}
+
+/* Some of the waiting may be during imports, so those are filtered out first. */
+static bool add_computing_outside_imports(pa_summary *summary) {
+    pa_viewing viewing = {.options = summary->viewing->options,
+                          .metric = summary->viewing->metric,
+                          .table = summary->viewing->table,
+                          .err = summary->viewing->err};
+    pa_selection *selection = pa_selection_new();
+    pa_profile *work = NULL;
+    if (selection && pa_selection_add(selection, PA_FILTER_IGNORE, "^_find_and_load$", viewing.err))
+        viewing.profile = work = pa_select(summary->profile, selection, viewing.err);
+    pa_call_graph graph;
+    bool ok = work && pa_viewing_totals(&viewing, false, &graph);
+    if (ok) {
+        pa_summary part = {.viewing = &viewing,
+                           .profile = work,
+                           .whole = pa_profile_metric(work, viewing.metric)->selected};
+        waits found = {.longest = PA_NONE, .busiest = PA_NONE};
+        ok = find_waits(&part, graph, &found) &&
+             add_computing(summary, &part, &found, "--ignore '^_find_and_load$' --invert");
+    }
+    pa_stacks_free(&viewing.stacked);
+    pa_totals_free(&viewing.tallied);
+    pa_profile_free(work);
+    pa_selection_free(selection);
+    return ok;
 }
 
 bool pa_summarize_activity(pa_summary *summary, pa_call_graph graph) {
@@ -169,6 +194,10 @@ bool pa_summarize_activity(pa_summary *summary, pa_call_graph graph) {
     }
     if (found.busiest == PA_NONE)
         return true;
-    return (!found.visible || add_computing(summary, &found, import_cost)) &&
-           add_busiest(summary, graph, found.busiest);
+    bool ok = true;
+    if (found.visible && !found.hidden && import_cost < PA_NOTEWORTHY_SHARE * summary->whole)
+        ok = add_computing(summary, summary, &found, "--invert");
+    else if (found.visible && !found.hidden && pa_profile_has_call_graph(summary->profile))
+        ok = add_computing_outside_imports(summary);
+    return ok && add_busiest(summary, graph, found.busiest);
 }

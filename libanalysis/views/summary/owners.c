@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "base/sort.h"
+#include "model/derive.h"
 #include "model/provenance.h"
 #include "views/summary/summary.h"
 
@@ -53,7 +54,10 @@ static owner owner_of(const census *c, const pa_function *function) {
         return (owner){PACKAGE, first_component(pa_path_within_library(function->file)), false};
     if (provenance == PA_CODE_STANDARD || c->libraries_show)
         return (owner){provenance == PA_CODE_STANDARD ? STANDARD : USER, {"", 0}, false};
-    return (owner){FOLDER, first_component(function->file), false};
+    bool is_whole_path = pa_is_separator(function->file[0]) || strstr(function->file, "://");
+    return (owner){FOLDER,
+                   is_whole_path ? pa_slice_of(function->file) : first_component(function->file),
+                   false};
 }
 
 static bool charge(census *c, uint32_t function, pa_figures figures) {
@@ -108,12 +112,11 @@ static bool add_owner(pa_summary *summary, owner who, double cost) {
     static const struct {
         const char *topic, *words, *options;
     } kinds[] = {
-        [USER] = {"own-code", "In your own code, outside installed libraries",
-                  "--view flat --group-by file"},
+        [USER] = {"own-code", "In your own code", "--view flat --group-by file"},
         [STANDARD] = {"library", "In Python's standard library", "--view flat --group-by file"},
-        [PACKAGE] = {"library", "In the package ", "--view flat --focus"},
+        [PACKAGE] = {"library", "In the package ", "--view flat --group-by file"},
         [OBJECT] = {"object", "In the binary ", "--view flat --group-by object"},
-        [FOLDER] = {"path", "In code under ", "--view flat --group-by file"},
+        [FOLDER] = {"path", "In code from ", "--view flat --group-by file"},
         [RUNTIME] = {"runtime", "In calls to the GPU's runtime", "--view flat"},
         [OPERATORS] = {"operators", "In the framework's operators", "--view flat"},
     };
@@ -122,12 +125,15 @@ static bool add_owner(pa_summary *summary, owner who, double cost) {
     pa_finding finding = {.topic = kinds[who.kind].topic,
                           .value = cost,
                           .estimated = who.estimated,
-                          .options = kinds[who.kind].options,
-                          .pattern = who.kind == PACKAGE ? name : NULL};
-    return pa_summary_add(summary, finding, "%s%s.", kinds[who.kind].words, name);
+                          .options = kinds[who.kind].options};
+    return pa_summary_add(summary, finding, "%s%s%s.", kinds[who.kind].words, name,
+                          who.kind <= PACKAGE ? ", with the built-ins that it calls" : "");
 }
 
 bool pa_summarize_owners(pa_summary *summary, pa_call_graph graph) {
+    /* Built-ins count for their callers, so the shares need a call graph. */
+    if (!pa_profile_has_call_graph(summary->profile))
+        return true;
     census c = {.profile = summary->profile,
                 .libraries_show = paths_show_libraries(summary->profile)};
     pa_ids order = {0};

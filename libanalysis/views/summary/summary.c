@@ -99,7 +99,8 @@ static bool add_contents(pa_summary *summary) {
     pa_buffer list = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < PA_COUNT_OF(parts); i++)
-        if (profile->evidence & parts[i].evidence)
+        if ((profile->evidence & parts[i].evidence) &&
+            (parts[i].evidence != PA_HAS_EDGES || pa_profile_has_call_graph(profile)))
             ok = pa_buffer_printf(&list, "%s%s", list.count ? ", " : "", parts[i].words);
     for (size_t i = 0; ok && profile->metrics.count > 1 && i < profile->metrics.count; i++)
         ok = pa_buffer_printf(&list, "%s%s",
@@ -111,15 +112,14 @@ static bool add_contents(pa_summary *summary) {
 }
 
 static bool add_findings(pa_summary *summary) {
-    if (!add_contents(summary))
-        return false;
     if (summary->whole > 0 && (summary->profile->evidence & (PA_HAS_TOTALS | PA_HAS_CALL_PATHS))) {
         pa_call_graph graph;
         if (!pa_viewing_totals(summary->viewing, true, &graph) ||
             !pa_summarize_activity(summary, graph) || !pa_summarize_owners(summary, graph))
             return false;
     }
-    return pa_summarize_hot_spots(summary) && pa_summarize_timeline(summary);
+    return pa_summarize_hot_spots(summary) && pa_summarize_timeline(summary) &&
+           add_contents(summary);
 }
 
 static bool run_summary(pa_viewing *viewing) {

@@ -54,7 +54,7 @@ static bool add_block(pa_summary *summary, const pa_table *blocks) {
     pa_buffer usage = {0};
     bool ok =
         describe_usage(&usage, blocks, row) &&
-        pa_summary_add(summary, finding, "The slowest block is %s%s.",
+        pa_summary_add(summary, finding, "The slowest block, by its own time, is %s%s.",
                        pa_summary_name(text(blocks, row, "path")).text, pa_buffer_slice(&usage).at);
     pa_array_free(&usage);
     return ok;

@@ -30,6 +30,13 @@ static size_t write_figures(FILE *out, const wording *words, const size_t *width
 void write_prose(FILE *out, const wording *words, const size_t *figure_widths, size_t width,
                  bool colour) {
     text line = {0};
+    size_t longest_command = 0;
+    for (size_t at = 0; at < words->info->row_count; at++) {
+        const char *command =
+            pa_table_text(words->table, at, words->labels[words->label_count - 1].source);
+        if (command && GAP + strlen(command) > longest_command)
+            longest_command = GAP + strlen(command);
+    }
     for (size_t row = 0; row < words->info->row_count; row++) {
         size_t indent = write_figures(out, words, figure_widths, row);
         text_clear(&line);
@@ -44,8 +51,7 @@ void write_prose(FILE *out, const wording *words, const size_t *figure_widths, s
                 continue;
             text_clear(&line);
             text_add_printable(&line, command);
-            size_t needed = GAP + text_width(text_of(&line));
-            size_t start = indent + needed <= width ? indent : needed < width ? width - needed : 0;
+            size_t start = indent + longest_command <= width ? indent : GAP;
             fprintf(out, "%*s%s$ %s%s\n", (int)start, "", colour ? "\x1b[2m" : "", text_of(&line),
                     colour ? "\x1b[0m" : "");
         }

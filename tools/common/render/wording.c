@@ -201,7 +201,8 @@ void add_rest_name(text *built, const pa_row *rest) {
 static void drop_repeated_name(label *filled) {
     text *name = &filled->name;
     text *place = &filled->place;
-    if (name->length == 0 || name->length > place->length || !strchr(text_of(name), '.') ||
+    if (name->length == 0 || name->length > place->length ||
+        !(strchr(text_of(name), '.') || name->length == place->length) ||
         strcmp(text_of(place) + place->length - name->length, text_of(name)) != 0)
         return;
     text_clear(name);
@@ -219,7 +220,10 @@ void fill_label(const wording *words, label *filled, size_t row, shown_column co
     text_clear(&filled->name);
     text_clear(&filled->place);
     if (function) {
-        text_add_printable(&filled->name, function->name);
+        /* A group of functions is named by the path of its file or object. */
+        bool is_path = function->name == function->file || function->name == function->object;
+        text_add_printable(&filled->name,
+                           is_path ? short_path_of(&words->paths, function->name) : function->name);
         abbreviate_name(&filled->name, LONGEST_WHOLE_NAME);
         add_place(words, &filled->place, function);
         drop_repeated_name(filled);
