@@ -1,0 +1,35 @@
+/* Letters and their case, whatever the locale. */
+#ifndef PA_FORMATS_ASCII_H
+#define PA_FORMATS_ASCII_H
+
+#include "base/slice.h"
+
+static inline char pa_lower(char c) {
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+static inline bool pa_is_letter(char c) {
+    return pa_lower(c) >= 'a' && pa_lower(c) <= 'z';
+}
+
+static inline bool pa_same_letters(pa_slice a, pa_slice b) {
+    for (size_t i = 0; a.length == b.length && i < a.length; i++)
+        if (pa_lower(a.at[i]) != pa_lower(b.at[i]))
+            return false;
+    return a.length == b.length;
+}
+
+/* The place of `word`, in any case, in a list like "jan|feb|mar", or -1. */
+static inline int pa_place_among(pa_slice word, const char *choices) {
+    pa_slice rest = pa_slice_of(choices);
+    for (int place = 0; rest.length; place++)
+        if (pa_same_letters(pa_slice_field(&rest, '|'), word))
+            return place;
+    return -1;
+}
+
+static inline bool pa_is_among(pa_slice word, const char *choices) {
+    return pa_place_among(word, choices) >= 0;
+}
+
+#endif

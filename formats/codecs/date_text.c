@@ -1,0 +1,191 @@
+#include "codecs/date_text.h"
+
+#include "base/array.h"
+#include "codecs/ascii.h"
+#include "codecs/local_time.h"
+
+enum {
+    LONGEST_TEXT = 64
+};
+
+typedef struct parser {
+    pa_slice rest;
+    pa_date_text *date;
+    int numbers[3]; /* of the date, in the order written */
+    size_t digits[3], count;
+    int named_month;
+    bool dotted;
+} parser;
+
+static bool at_digit(pa_slice rest, size_t offset) {
+    return rest.length > offset && pa_is_digit(rest.at[offset]);
+}
+
+static size_t count_digits(pa_slice rest) {
+    size_t count = 0;
+    while (at_digit(rest, count))
+        count++;
+    return count;
+}
+
+/* Takes at most `most` digits, which must be few enough for an int. */
+static int take_number(pa_slice *rest, size_t most) {
+    int value = 0;
+    for (; most && at_digit(*rest, 0); most--, *rest = pa_slice_after(*rest, 1))
+        value = value * 10 + (*rest->at - '0');
+    return value;
+}
+
+static bool skip_before_digit(pa_slice *rest, const char *mark) {
+    return at_digit(*rest, 1) && pa_slice_skip(rest, mark);
+}
+
+static bool take_fraction(pa_slice *rest, int64_t *nanoseconds) {
+    if (!skip_before_digit(rest, ".") && !skip_before_digit(rest, ","))
+        return false;
+    for (int64_t worth = PA_SECOND / 10; at_digit(*rest, 0); worth /= 10)
+        *nanoseconds += worth * take_number(rest, 1);
+    return true;
+}
+
+/* The parts are joined by `mark`, which is empty in 090000. */
+static bool take_clock(parser *p, const char *mark) {
+    pa_date_text *date = p->date;
+    int64_t first = take_number(&p->rest, *mark ? 4 : 2);
+    if (date->has_clock || !pa_slice_skip(&p->rest, mark) || !at_digit(p->rest, 0))
+        return false;
+    int64_t second = take_number(&p->rest, 2);
+    bool has_third = *mark ? skip_before_digit(&p->rest, mark) : at_digit(p->rest, 0);
+    int64_t third = has_third ? take_number(&p->rest, 2) : 0;
+    date->has_clock = true;
+    date->lacks_hours = take_fraction(&p->rest, &date->clock) && !has_third;
+    date->may_be_short = !has_third && !date->lacks_hours;
+    date->clock += ((first * 60 + second) * (date->lacks_hours ? 1 : 60) + third) * PA_SECOND;
+    return second < 60 && third <= 60 && !at_digit(p->rest, 0);
+}
+
+static void take_date_part(parser *p, size_t digits) {
+    p->digits[p->count] = digits;
+    p->numbers[p->count++] = take_number(&p->rest, digits);
+    p->dotted |= p->count == 1 && pa_slice_starts(p->rest, ".");
+}
+
+static bool take_digits(parser *p) {
+    size_t digits = count_digits(p->rest);
+    char mark[2] = {0};
+    if (digits < p->rest.length)
+        mark[0] = p->rest.at[digits];
+    if (mark[0] == ':' && digits <= 4)
+        return take_clock(p, mark);
+    if (p->count + (p->named_month > 0) >= 3) {
+        bool is_joined = digits <= 2 && mark[0] && strchr(".-_", mark[0]);
+        return (is_joined || digits == 6) && take_clock(p, is_joined ? mark : "");
+    }
+    if (p->count == 0 && (digits == 8 || digits == 14)) {
+        take_date_part(p, 4);
+        take_date_part(p, 2);
+        take_date_part(p, 2);
+        return p->rest.length > 0 && p->numbers[0] >= 1970 && p->numbers[0] < 2100;
+    }
+    if (digits > 4)
+        return false;
+    take_date_part(p, digits);
+    return true;
+}
+
+static bool take_offset(parser *p) {
+    int sign = *p->rest.at == '-' ? -1 : 1;
+    p->rest = pa_slice_after(p->rest, 1);
+    int hours = take_number(&p->rest, 2);
+    skip_before_digit(&p->rest, ":");
+    int minutes = take_number(&p->rest, 2);
+    p->date->zone = sign * (hours * 60 + minutes);
+    p->date->has_zone = true;
+    return hours < 24 && minutes < 60;
+}
+
+static bool set_zone(pa_date_text *date, pa_slice word) {
+    static const struct {
+        const char *names;
+        int hours;
+    } zones[] = {{"z|utc|gmt|wet", 0}, {"cet|west", 1}, {"cest|eet", 2}, {"eest|msk", 3},
+                 {"hkt|sgt", 8},       {"jst|kst", 9},  {"aest", 10},    {"aedt", 11},
+                 {"edt", -4},          {"est|cdt", -5}, {"mdt", -6},     {"mst|pdt", -7},
+                 {"pst", -8}};
+    for (size_t i = 0; !date->has_zone && i < PA_COUNT_OF(zones); i++) {
+        date->has_zone = pa_is_among(word, zones[i].names);
+        date->zone = date->has_zone ? zones[i].hours * 60 : 0;
+    }
+    date->odd_zone = !date->has_zone;
+    return date->has_zone || (word.length >= 3 && word.length <= 4 && *word.at <= 'Z');
+}
+
+static bool set_half_of_day(pa_date_text *date, bool is_afternoon) {
+    const int64_t half = PA_SECOND * 12 * 3600;
+    bool fits = date->clock < half + 3600 * PA_SECOND;
+    date->clock = date->clock % half + (is_afternoon ? half : 0);
+    date->may_be_short = false;
+    return fits;
+}
+
+static bool take_word(parser *p) {
+    pa_slice word = {p->rest.at, 0};
+    while (word.length < p->rest.length && pa_is_letter(word.at[word.length]))
+        word.length++;
+    p->rest = pa_slice_after(p->rest, word.length);
+    pa_slice stem = {word.at, word.length < 3 ? word.length : 3};
+    if (pa_is_among(word, "t|at|st|nd|rd|th") || pa_is_among(stem, "mon|tue|wed|thu|fri|sat|sun"))
+        return true;
+    int month = pa_place_among(stem, "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec");
+    if (month >= 0 && !p->named_month) {
+        p->named_month = month + 1;
+        return true;
+    }
+    int half = pa_place_among(word, "am|pm");
+    return p->date->has_clock &&
+           (half >= 0 ? set_half_of_day(p->date, half == 1) : set_zone(p->date, word));
+}
+
+static bool take_token(parser *p) {
+    char next = *p->rest.at;
+    if (pa_is_digit(next))
+        return take_digits(p);
+    if (pa_is_letter(next))
+        return take_word(p);
+    bool date_is_open = p->count > 0 && p->count + (p->named_month > 0) < 3 && p->rest.at[-1] != ' ';
+    if ((next == '+' || next == '-') && p->date->has_clock && !date_is_open && at_digit(p->rest, 1))
+        return take_offset(p);
+    if (pa_slice_skip(&p->rest, "\xC2\xA0") || pa_slice_skip(&p->rest, "\xE2\x80\xAF"))
+        return true;
+    p->rest = pa_slice_after(p->rest, 1);
+    return next && strchr(" -/.,_[]", next);
+}
+
+static bool settle_date(const parser *p) {
+    pa_date_text *date = p->date;
+    if (p->count + (p->named_month > 0) != 3)
+        return p->count == 0 && !p->named_month && date->has_clock;
+    bool year_leads = p->digits[0] == 4;
+    size_t year = year_leads ? 0 : p->count - 1;
+    date->has_date = true;
+    date->year = p->numbers[year];
+    if (p->digits[year] == 2)
+        date->year += date->year < 70 ? 2000 : 1900;
+    bool day_leads = !year_leads && (p->named_month || p->dotted);
+    date->day = p->numbers[year_leads ? p->count - 1 : !day_leads];
+    date->month = p->named_month ? p->named_month : p->numbers[year_leads || day_leads];
+    date->may_swap = !year_leads && !day_leads;
+    /* A version such as 1.10.12 is no date. */
+    bool is_clear = p->digits[year] == 4 || !p->dotted || date->has_clock;
+    return is_clear && date->year >= 1970 && date->month >= 1 && date->day >= 1 &&
+           date->day <= 31 && date->month <= (date->may_swap ? 31 : 12) && !date->lacks_hours;
+}
+
+bool pa_parse_date_text(pa_slice text, pa_date_text *date) {
+    *date = (pa_date_text){0};
+    parser p = {.rest = text, .date = date};
+    bool ok = text.length <= LONGEST_TEXT;
+    while (ok && p.rest.length)
+        ok = take_token(&p);
+    return ok && settle_date(&p);
+}
