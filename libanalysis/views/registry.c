@@ -18,6 +18,7 @@ extern const pa_view_kind pa_view_gaps;
 extern const pa_view_kind pa_view_kernels;
 extern const pa_view_kind pa_view_leaks;
 extern const pa_view_kind pa_view_groups;
+extern const pa_view_kind pa_view_series;
 extern const pa_view_kind pa_view_summary;
 
 /* The default is the first that the profile can give. */
@@ -36,6 +37,7 @@ static const pa_view_kind *const views[] = {
     &pa_view_kernels,
     &pa_view_leaks,
     &pa_view_groups,
+    &pa_view_series,
     &pa_view_summary,
 };
 /* clang-format on */
@@ -105,7 +107,8 @@ static bool has_only_blocks(const pa_profile *profile) {
     for (size_t i = 0; i < profile->spans.pieces.count; i++)
         if (profile->functions.items[profile->spans.pieces.items[i].function].role != PA_ROLE_BLOCK)
             return false;
-    return can_give(profile, &pa_view_blocks) && !can_give(profile, &pa_view_lines);
+    return can_give(profile, &pa_view_blocks) &&
+           !(profile->evidence & (PA_HAS_LINES | PA_HAS_DEVICES));
 }
 
 static const pa_view_kind *fitting_view(const pa_profile *profile) {

@@ -108,7 +108,8 @@ void add_overview(const wording *words, text *built) {
         text_add(built, " ");
         text_add_printable(built, metric->unit);
     }
-    if (strcmp(metric->name, metric->unit) != 0 && strcmp(metric->name, "time") != 0) {
+    if (strcmp(metric->name, metric->unit) != 0 && strcmp(metric->name, "time") != 0 &&
+        strcmp(metric->name, "size") != 0) {
         text_add(built, " of ");
         text_add_printable(built, metric->name);
     }
@@ -166,6 +167,8 @@ static void add_place(const wording *words, text *built, const pa_function *func
     if (is_no_file(function->file)) {
         if (function->object)
             text_add_printable(built, short_path_of(&words->paths, function->object));
+        else if (function->line)
+            text_printf(built, "line %u", function->line);
         return;
     }
     text_add_printable(built, short_path_of(&words->paths, function->file));
@@ -194,6 +197,18 @@ void add_rest_name(text *built, const pa_row *rest) {
     text_add(built, " more");
 }
 
+/* A name such as "job.py:28" is the end of its own place. */
+static void drop_repeated_name(label *filled) {
+    text *name = &filled->name;
+    text *place = &filled->place;
+    if (name->length == 0 || name->length > place->length || !strchr(text_of(name), '.') ||
+        strcmp(text_of(place) + place->length - name->length, text_of(name)) != 0)
+        return;
+    text_clear(name);
+    text_add(name, text_of(place));
+    text_clear(place);
+}
+
 void fill_label(const wording *words, label *filled, size_t row, shown_column column) {
     const pa_row *about = pa_table_row(words->table, row);
     const pa_function *function = pa_table_function(words->table, row, column.source);
@@ -207,6 +222,7 @@ void fill_label(const wording *words, label *filled, size_t row, shown_column co
         text_add_printable(&filled->name, function->name);
         abbreviate_name(&filled->name, LONGEST_WHOLE_NAME);
         add_place(words, &filled->place, function);
+        drop_repeated_name(filled);
     } else if (plain) {
         text_add_printable(&filled->name, plain);
     } else if (is_first && about->kind == PA_ROW_REST) {
@@ -237,9 +253,7 @@ static void add_omitted(const wording *words, text *built) {
 
 static void add_other_metrics(const wording *words, text *built) {
     const pa_metric *metric;
-    for (size_t i = 0;
-          (metric = pa_profile_metric(words->info->profile, i));
-         i++) {
+    for (size_t i = 0; (metric = pa_profile_metric(words->info->profile, i)); i++) {
         if (strcmp(metric->name, words->info->metric->name) == 0)
             continue;
         text_add(built, built->length ? ", " : "--metric can also show: ");
