@@ -93,7 +93,7 @@ pa_time_columns pa_find_time_columns(const pa_sheet *sheet) {
     uint32_t clock = PA_NONE;
     uint32_t day = PA_NONE;
     for (uint32_t column = 0; column < sheet->headings.count; column++) {
-        pa_date_text date;
+        pa_date_text date = {0};
         if (!holds_dates(sheet, column, &date))
             continue;
         uint32_t *found = !date.has_date ? &clock : date.has_clock ? &whole : &day;

@@ -17,6 +17,7 @@ typedef struct pa_series {
     uint32_t track;          /* PA_NONE where it has none */
     double capacity;         /* NaN where unknown */
     pa_points points;        /* in the order of time */
+    bool untimed;            /* the log has no times, and a point's time only counts the samples */
 } pa_series;
 
 #endif
