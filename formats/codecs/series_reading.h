@@ -7,7 +7,8 @@
 /* Readies a profile that will hold only series, even if there turn out to be none. */
 bool pa_begin_series(pa_profile *profile);
 
-/* An empty series, valid until the next is added, or NULL. Its name is `prefix`, then `name`. */
+/* An empty series, valid until the next is added, or NULL. Its name is `prefix`, then `name`.
+ * For PA_NONE it gets a nameless track, which after a merge still tells the file. */
 pa_series *pa_add_series(pa_profile *profile, const char *prefix, pa_slice name, const char *unit,
                          uint32_t track);
 

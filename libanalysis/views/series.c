@@ -19,7 +19,8 @@ typedef struct statistics {
 } statistics;
 
 /* A value weighs as long as it holds, so gaps and the last value weigh nothing. */
-static statistics summarize(const pa_points *points) {
+static statistics summarize(const pa_series *series) {
+    const pa_points *points = &series->points;
     statistics found = {0, NAN, NAN, NAN};
     double sum = 0;
     double area = 0;
@@ -28,7 +29,8 @@ static statistics summarize(const pa_points *points) {
         pa_point point = points->items[i];
         if (isnan(point.value))
             continue;
-        double held = i + 1 < points->count ? (double)(points->items[i + 1].time - point.time) : 0;
+        bool is_held = !series->untimed && i + 1 < points->count;
+        double held = is_held ? (double)(points->items[i + 1].time - point.time) : 0;
         found.count++;
         found.min = fmin(found.min, point.value);
         found.max = fmax(found.max, point.value);
@@ -79,7 +81,7 @@ static bool add_series(pa_viewing *viewing, const pa_series *series) {
     const char *track;
     if (!label_track(viewing, series->track, &track))
         return false;
-    statistics found = summarize(&series->points);
+    statistics found = summarize(series);
     const pa_cell cells[] = {{.text = series->name},  {.text = track},
                              {.text = series->unit},  {.number = series->capacity},
                              {.number = found.count}, {.number = found.min},
@@ -87,11 +89,24 @@ static bool add_series(pa_viewing *viewing, const pa_series *series) {
     return pa_table_add_row(viewing->table, (pa_row){0}, cells, 0);
 }
 
+static const char *note_on_means(const pa_profile *profile) {
+    size_t untimed = 0;
+    for (size_t id = 0; id < profile->series.count; id++)
+        untimed += profile->series.items[id].untimed;
+    if (profile->series.count == 0)
+        return "the log has no samples";
+    if (untimed == profile->series.count)
+        return "the log has no times, so each value weighs the same in the mean";
+    return untimed ? "the mean weighs each value by how long it held, where its log has times"
+                   : "the mean weighs each value by how long it held";
+}
+
 /* Unless asked to sort, it keeps the recorded order, in which cpu2 comes before cpu10. */
 static bool run_series(pa_viewing *viewing) {
     for (size_t id = 0; id < viewing->profile->series.count; id++)
         if (!add_series(viewing, &viewing->profile->series.items[id]))
             return false;
+    viewing->table->info.note = note_on_means(viewing->profile);
     uint64_t top = viewing->options.top;
     return pa_table_order_list(viewing->table, &viewing->keys,
                                top && top < SIZE_MAX ? (size_t)top : SIZE_MAX);
