@@ -12,9 +12,14 @@ static inline bool pa_is_letter(char c) {
     return pa_lower(c) >= 'a' && pa_lower(c) <= 'z';
 }
 
+static inline char pa_folded(char c) {
+    return (char)(c == ' ' ? '_' : pa_lower(c));
+}
+
+/* In any case, and with a space for an underscore. */
 static inline bool pa_same_letters(pa_slice a, pa_slice b) {
     for (size_t i = 0; a.length == b.length && i < a.length; i++)
-        if (pa_lower(a.at[i]) != pa_lower(b.at[i]))
+        if (pa_folded(a.at[i]) != pa_folded(b.at[i]))
             return false;
     return a.length == b.length;
 }

@@ -152,7 +152,8 @@ static bool take_token(parser *p) {
         return take_digits(p);
     if (pa_is_letter(next))
         return take_word(p);
-    bool date_is_open = p->count > 0 && p->count + (p->named_month > 0) < 3 && p->rest.at[-1] != ' ';
+    bool date_is_open =
+        p->count > 0 && p->count + (p->named_month > 0) < 3 && p->rest.at[-1] != ' ';
     if ((next == '+' || next == '-') && p->date->has_clock && !date_is_open && at_digit(p->rest, 1))
         return take_offset(p);
     if (pa_slice_skip(&p->rest, "\xC2\xA0") || pa_slice_skip(&p->rest, "\xE2\x80\xAF"))

@@ -58,7 +58,8 @@ static bool find_sources(pa_log *log, uint32_t *label) {
         bool identifies = pa_is_among(heading.name, IDENTIFIERS "|name|process|container");
         bool may_identify = !heading.measure.unit && pa_is_among(heading.name, DEVICES);
         if (is_clock(log, column) ||
-            !(identifies || (times_clash && (may_identify || !pa_column_is_numeric(sheet, column)))))
+            !(identifies ||
+              (times_clash && (may_identify || !pa_column_is_numeric(sheet, column)))))
             continue;
         pa_sources sources;
         size_t clashes;
@@ -83,7 +84,8 @@ static bool track_of(const pa_log *log, uint32_t source, uint32_t label, uint32_
     pa_buffer name = {0};
     if (pa_buffer_printf(&name, "%.*s ", PA_QUOTED(log->sheet.headings.items[label].name)) &&
         pa_buffer_append(&name, pa_log_label(log, source, label)))
-        *track = pa_profile_track(log->sheet.reading->profile, (pa_track){.process_name = name.items});
+        *track =
+            pa_profile_track(log->sheet.reading->profile, (pa_track){.process_name = name.items});
     pa_array_free(&name);
     return *track != PA_NONE;
 }
@@ -144,7 +146,8 @@ static bool is_bare_table(const pa_sheet *sheet) {
     pa_quantity first;
     bool has_unit = pa_parse_quantity(pa_sheet_cell(sheet, 0, 0), '.', &first) &&
                     pa_measure_named(first.unit).unit;
-    return 2 * values > cells && (has_unit || sheet->rows.items[0].record.extent > 1);
+    return 2 * values > cells && 4 * sheet->rows.count >= 3 * sheet->records.list.count &&
+           (has_unit || sheet->rows.items[0].record.extent > 1);
 }
 
 static bool is_log(const pa_sheet *sheet) {

@@ -44,8 +44,8 @@ typedef struct trial {
 
 typedef struct survey {
     size_t dated, undated;
-    trial by_order[2];                             /* the month first, and the day */
-    uint32_t swap_row, short_row, odd_zone_row;    /* the first of each kind */
+    trial by_order[2];                              /* the month first, and the day */
+    uint32_t swap_row, short_row, odd_zone_row;     /* the first of each kind */
     bool passes_a_day, passes_an_hour, lacks_hours; /* of the times without a date */
 } survey;
 

@@ -49,7 +49,8 @@ bool pa_find_separator(pa_slice head, char *separator) {
     *separator = ',';
     for (const char *each = "\t;|,"; *each; each++) {
         size_t count = 0;
-        if (head.length && memchr(head.at, *each, head.length) && !count_values(head, *each, &count))
+        if (head.length && memchr(head.at, *each, head.length) &&
+            !count_values(head, *each, &count))
             return false;
         if (count > most) {
             most = count;
@@ -64,7 +65,7 @@ static bool is_filled(pa_slice cell) {
 }
 
 static bool is_unit(pa_slice cell) {
-    return pa_measure_named(cell).unit || pa_slice_starts(cell, "(") || pa_slice_starts(cell, "[");
+    return pa_measure_named(cell).unit || pa_slice_starts(cell, "(") || pa_slice_is(cell, "-");
 }
 
 static bool is_number_or_date(pa_slice cell) {
@@ -82,10 +83,7 @@ static bool is_data(const pa_records *records, size_t index) {
 
 static bool is_row_of_units(const pa_records *records, size_t index) {
     return index < records->list.count && count_cells(records, index, is_number_or_date) == 0 &&
-           2 * count_cells(records, index, is_unit) >= count_cells(records, index, is_filled) &&
-           (!is_data(records, index) ||
-            count_cells(records, index, pa_is_missing_value) <
-                records->list.items[index].extent);
+           2 * count_cells(records, index, is_unit) >= count_cells(records, index, is_filled);
 }
 
 static size_t count_data_rows(const pa_records *records, size_t first) {

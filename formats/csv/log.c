@@ -115,7 +115,7 @@ bool pa_log_fill(const pa_log *log, uint32_t source, const double *of_row, pa_se
         return false;
     pa_points *points = &series->points;
     series->untimed = !log->times.of_row;
-    PA_EACH(row, log->rows, source) {
+    PA_EACH (row, log->rows, source) {
         int64_t time = series->untimed ? (int64_t)points->count : log->times.of_row[row];
         points->items[points->count++] = (pa_point){time, of_row[row]};
     }

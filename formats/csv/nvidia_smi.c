@@ -4,24 +4,8 @@
 
 #include "base/number.h"
 #include "codecs/ascii.h"
-#include "codecs/local_time.h"
 #include "codecs/series_reading.h"
-#include "csv/log.h"
-
-enum {
-    MOST_GPUS_BY_ORDER = 16,
-    SAMPLED_POLLS = 32
-};
-
-/* The rows of one poll are this close, at most, when there is no second poll to compare with. */
-#define LONGEST_POLL (PA_SECOND / 20)
-
-/* Scripts add these. */
-#define OWN_INDEX "gpu|gpu_id|gpu_index"
-#define IDENTITIES "uuid|gpu_uuid|pci.bus_id|gpu_bus_id|serial|gpu_serial"
-
-static const pa_concern by_row_order = {"gpus-by-order", false};
-static const pa_concern wrong_header = {"wrong-header", false};
+#include "csv/gpu_rows.h"
 
 static const struct {
     const char *field, *series, *capacity;
@@ -35,8 +19,8 @@ static const struct {
 static const struct {
     const char *prefix, *unit;
 } families[] = {
-    {"utilization.", "%"}, {"fan.speed", "%"},  {"memory.", "MiB"},    {"power.draw", "W"},
-    {"power.limit", "W"},  {"clocks.", "MHz"},  {"temperature.", "C"}, {"enforced.power.", "W"},
+    {"utilization.", "%"}, {"fan.speed", "%"}, {"memory.", "MiB"},    {"power.draw", "W"},
+    {"power.limit", "W"},  {"clocks.", "MHz"}, {"temperature.", "C"}, {"enforced.power.", "W"},
 };
 
 static bool starts_with(pa_slice name, const char *prefix) {
@@ -67,107 +51,6 @@ static bool read_field(pa_log *log, uint32_t column, pa_values *values) {
                           values);
 }
 
-/* Whether rows come in bursts of `size`, each much shorter than the pause after it. */
-static bool comes_in_bursts(const pa_log *log, size_t size) {
-    const int64_t *times = log->times.of_row;
-    size_t count = log->sheet.rows.count;
-    size_t polls = 0;
-    size_t bursts = 0;
-    for (size_t first = 0; first + size < count && polls < SAMPLED_POLLS; first += size, polls++) {
-        double length = (double)times[first + size - 1] - (double)times[first];
-        double pause = (double)times[first + size] - (double)times[first + size - 1];
-        bursts += 2 * fabs(length) < fabs(pause) && fabs(length) < (double)PA_SECOND;
-    }
-    if (polls == 0)
-        return size == count && fabs((double)times[count - 1] - (double)times[0]) < LONGEST_POLL;
-    return 2 * bursts > polls;
-}
-
-/* A shell loop prints the header at each poll. */
-static bool comes_under_headers(const pa_log *log, size_t size) {
-    for (size_t row = 0; row < log->sheet.rows.count; row++)
-        if (log->sheet.rows.items[row].follows_header != (row % size == 0))
-            return false;
-    return log->sheet.rows.count > size;
-}
-
-static bool split_by_order(pa_log *log) {
-    const int64_t *times = log->times.of_row;
-    uint32_t size = 1;
-    if (comes_under_headers(log, size))
-        return true;
-    for (size = 2; !comes_under_headers(log, size) && !(times && comes_in_bursts(log, size)); size++)
-        if (size == MOST_GPUS_BY_ORDER)
-            return true;
-    /* Each pause starts a poll, so that a lost row does not shift all that follow. */
-    double pause = times && size < log->sheet.rows.count && !comes_under_headers(log, size)
-                       ? fabs((double)times[size] - (double)times[size - 1]) / 2
-                       : 0;
-    uint32_t *of_row = log->sources.of_row;
-    for (size_t row = 1; row < log->sheet.rows.count; row++)
-        if (pause == 0 || fabs((double)times[row] - (double)times[row - 1]) < pause)
-            of_row[row] = (of_row[row - 1] + 1) % size;
-    log->sources.count = size;
-    return pa_reading_warn(log->sheet.reading, &by_row_order, 1,
-                           "no column tells GPUs apart, but rows come %u at a time, so they are "
-                           "taken as %u GPUs in order; add index to --query-gpu",
-                           size, size);
-}
-
-static bool is_index(pa_slice cell, uint64_t *index) {
-    double number;
-    bool ok = pa_parse_double(cell, &number) && number >= 0 && number < 1e6 && number == floor(number);
-    *index = ok ? (uint64_t)number : 0;
-    return ok;
-}
-
-/* A script's own column wins, since its header may have put `index` over other values. */
-static bool split_by_index(pa_log *log, uint32_t *column) {
-    const pa_sheet *sheet = &log->sheet;
-    uint32_t own = pa_sheet_find(sheet, OWN_INDEX);
-    *column = pa_sheet_find(sheet, "index");
-    pa_sources sources = {0};
-    if (own != PA_NONE && !pa_log_sources_in(log, own, &sources))
-        return false;
-    if (own == PA_NONE || !(sources.count == 1 || pa_sources_take_turns(log, sources) ||
-                            !pa_is_among(sheet->headings.items[own].name, "gpu")))
-        return *column == PA_NONE || pa_log_sources_in(log, *column, &log->sources);
-    uint32_t other = *column;
-    log->sources = sources;
-    *column = own;
-    for (size_t row = 0; other != PA_NONE && row < sheet->rows.count; row++)
-        if (!pa_slice_equal(pa_sheet_cell(sheet, row, own), pa_sheet_cell(sheet, row, other)))
-            return pa_reading_warn(sheet->reading, &wrong_header, 1,
-                                   "line %" PRIu64 ": \"index\" disagrees with \"%.*s\", and is "
-                                   "left out; if the header is wrong, correct it with --columns",
-                                   pa_sheet_line(sheet, row),
-                                   PA_QUOTED(sheet->headings.items[own].name));
-    return true;
-}
-
-/* `index` is the column that numbers the GPUs, if any does. */
-static bool split_gpus(pa_log *log, uint32_t *index) {
-    if (!split_by_index(log, index))
-        return false;
-    bool is_settled = *index != PA_NONE;
-    for (uint32_t column = 0; column < log->sheet.headings.count; column++) {
-        pa_slice name = log->sheet.headings.items[column].name;
-        bool is_model = pa_is_among(name, "name|gpu_name");
-        if (!is_model && !pa_is_among(name, IDENTITIES))
-            continue;
-        pa_sources sources;
-        if (!pa_log_sources_in(log, column, &sources))
-            return false;
-        if (is_model ? is_settled || !pa_sources_take_turns(log, sources)
-                     : pa_is_missing_value(pa_sheet_cell(&log->sheet, 0, column)))
-            continue;
-        is_settled |= !is_model;
-        if (sources.count > log->sources.count)
-            log->sources = sources;
-    }
-    return is_settled || log->sources.count > 1 || split_by_order(log);
-}
-
 typedef struct gpu {
     char prefix[32];
     uint32_t track;
@@ -176,7 +59,7 @@ typedef struct gpu {
 static bool describe_gpu(const pa_log *log, uint32_t source, uint32_t index_column, gpu *found) {
     pa_profile *profile = log->sheet.reading->profile;
     uint64_t index;
-    if (!is_index(pa_log_label(log, source, index_column), &index))
+    if (!pa_parse_gpu_index(pa_log_label(log, source, index_column), &index))
         index = source;
     char device[24];
     snprintf(device, sizeof device, "%" PRIu64, index);
@@ -196,13 +79,15 @@ static bool add_field(pa_log *log, const gpu *gpus, uint32_t column, pa_slice na
     bool ok = read_field(log, column, &values) &&
               (capacity == PA_NONE || read_field(log, capacity, &limits));
     for (uint32_t source = 0; ok && source < log->sources.count; source++) {
+        if (pa_group_size(log->rows, source) == 0)
+            continue;
         pa_series *series = pa_add_series(log->sheet.reading->profile, gpus[source].prefix, name,
                                           values.unit, gpus[source].track);
         ok = pa_log_fill(log, source, values.of_row, series);
         if (ok && pa_slice_is(name, "load"))
             series->capacity = 100;
         if (ok && limits.of_row)
-            PA_EACH(row, log->rows, source)
+            PA_EACH (row, log->rows, source)
                 series->capacity = fmax(series->capacity, limits.of_row[row]);
     }
     free(values.of_row);
@@ -215,8 +100,9 @@ static bool is_measurement(const pa_log *log, uint32_t column) {
     pa_heading heading = log->sheet.headings.items[column];
     pa_slice name = heading.name;
     return name.length && column != log->times.columns.main && !pa_names_time(heading) &&
-           !pa_is_among(name, IDENTITIES "|index|count|compute_cap|minor_number|driver_version|"
-                                         "kmd_version|vbios_version|accounting.buffer_size") &&
+           !pa_is_among(name,
+                        PA_GPU_IDENTITIES "|index|count|compute_cap|minor_number|driver_version|"
+                                          "kmd_version|vbios_version|accounting.buffer_size") &&
            !starts_with(name, "pci.") && !starts_with(name, "inforom.") &&
            !starts_with(name, "platform.") && !starts_with(name, "fabric.") &&
            pa_column_is_numeric(&log->sheet, column);
@@ -226,13 +112,14 @@ bool pa_interpret_nvidia_smi(pa_log *log) {
     const pa_sheet *sheet = &log->sheet;
     sheet->reading->producer = "nvidia-smi";
     uint32_t index;
-    if (!split_gpus(log, &index) || !pa_log_arrange(log))
+    if (!pa_assign_gpus(log, &index) || !pa_log_arrange(log))
         return false;
     gpu *gpus = pa_arena_array(&log->arena, gpu, log->sources.count);
     bool *is_taken = pa_arena_array(&log->arena, bool, sheet->headings.count);
     bool ok = gpus && is_taken;
     for (uint32_t source = 0; ok && source < log->sources.count; source++)
-        ok = describe_gpu(log, source, index, &gpus[source]);
+        ok = pa_group_size(log->rows, source) == 0 ||
+             describe_gpu(log, source, index, &gpus[source]);
     for (size_t i = 0; ok && i < PA_COUNT_OF(main_fields); i++) {
         uint32_t column = pa_sheet_find(sheet, main_fields[i].field);
         uint32_t capacity = pa_sheet_find(sheet, main_fields[i].capacity);

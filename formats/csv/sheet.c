@@ -69,8 +69,9 @@ static size_t count_shared_names(const pa_sheet *sheet, size_t index, size_t oth
 
 static bool repeats(const pa_sheet *sheet, size_t index, uint32_t other) {
     const pa_record *records = sheet->records.list.items;
-    return other != PA_NONE && pa_same_letters(pa_parse_heading(cell_of(sheet, index, 0)).name,
-                                               pa_parse_heading(cell_of(sheet, other, 0)).name) &&
+    return other != PA_NONE &&
+           pa_same_letters(pa_parse_heading(cell_of(sheet, index, 0)).name,
+                           pa_parse_heading(cell_of(sheet, other, 0)).name) &&
            count_shared_names(sheet, index, other) == records[other].extent &&
            records[index].extent == records[other].extent;
 }
@@ -200,7 +201,8 @@ bool pa_sheet_read(pa_sheet *sheet, pa_reading *reading, char separator, const c
 bool pa_sheet_peek(pa_sheet *sheet, pa_slice head) {
     *sheet = (pa_sheet){0};
     head = shortened(head);
-    if (head.length == 0 || *head.at == '{' || memchr(head.at, 0, head.length < 16 ? head.length : 16))
+    if (head.length == 0 || *head.at == '{' ||
+        memchr(head.at, 0, head.length < 16 ? head.length : 16))
         return false;
     pa_lines lines;
     pa_lines_of_head(&lines, head);

@@ -149,12 +149,12 @@ static bool decide_on_serials(const pa_sheet *sheet, const double *numbers, size
         most = fmax(most, numbers[row]);
     }
     *are_serials = most - least < 0.005 * (double)sheet->rows.count;
-    return pa_reading_warn(sheet->reading, &ambiguous_time, 1,
-                           "line %" PRIu64 ": \"%.*s\" is taken as %s; to be clear, name the column "
-                           "\"date\" for a spreadsheet's days, or \"time (s)\" for seconds",
-                           pa_sheet_line(sheet, middle),
-                           PA_QUOTED(pa_sheet_cell(sheet, middle, column)),
-                           *are_serials ? "a spreadsheet's date" : "seconds");
+    return pa_reading_warn(
+        sheet->reading, &ambiguous_time, 1,
+        "line %" PRIu64 ": \"%.*s\" is taken as %s; to be clear, name the column "
+        "\"date\" for a spreadsheet's days, or \"time (s)\" for seconds",
+        pa_sheet_line(sheet, middle), PA_QUOTED(pa_sheet_cell(sheet, middle, column)),
+        *are_serials ? "a spreadsheet's date" : "seconds");
 }
 
 static bool convert_numbers(const pa_sheet *sheet, pa_values values, pa_times *times) {
@@ -191,7 +191,7 @@ static bool chain_runs(const pa_sheet *sheet, int64_t *times) {
             continue;
         if (sheet->rows.items[row].follows_header && times[row] + shift < last &&
             last < PA_FURTHEST_TIME / 2) {
-            shift = last - times[row];
+            shift = last + 1 - times[row];
             if (!pa_reading_warn(sheet->reading, &restarted_clock, 1,
                                  "line %" PRIu64 ": the time starts again, so this run is put "
                                  "after the one above",
@@ -206,11 +206,12 @@ static bool chain_runs(const pa_sheet *sheet, int64_t *times) {
 static bool read_numbers(pa_sheet *sheet, pa_times *times) {
     pa_heading heading = sheet->headings.items[times->columns.main];
     pa_values values;
-    bool ok = pa_read_values(sheet, times->columns.main,
-                             heading.measure.unit ? heading.measure : pa_measure_named(heading.name),
-                             &values) &&
-              convert_numbers(sheet, values, times) &&
-              (times->is_wall || chain_runs(sheet, times->of_row));
+    bool ok =
+        pa_parse_values(sheet, times->columns.main,
+                        heading.measure.unit ? heading.measure : pa_measure_named(heading.name),
+                        &values) &&
+        convert_numbers(sheet, values, times) &&
+        (times->is_wall || chain_runs(sheet, times->of_row));
     free(values.of_row);
     return ok;
 }

@@ -109,7 +109,7 @@ static double value_of(pa_slice cell, char mark, pa_measure measure) {
     return isfinite(value) ? value : NAN;
 }
 
-bool pa_read_values(pa_sheet *sheet, uint32_t column, pa_measure measure, pa_values *values) {
+bool pa_parse_values(pa_sheet *sheet, uint32_t column, pa_measure measure, pa_values *values) {
     *values = (pa_values){.of_row = calloc(sheet->rows.count, sizeof(double))};
     char mark;
     if (!values->of_row || !choose_mark(sheet, column, &mark) ||
@@ -117,16 +117,23 @@ bool pa_read_values(pa_sheet *sheet, uint32_t column, pa_measure measure, pa_val
         return false;
     values->unit = measure.unit;
     for (size_t row = 0; row < sheet->rows.count; row++) {
+        values->of_row[row] = value_of(pa_sheet_cell(sheet, row, column), mark, measure);
+        values->known += !isnan(values->of_row[row]);
+    }
+    return true;
+}
+
+bool pa_read_values(pa_sheet *sheet, uint32_t column, pa_measure measure, pa_values *values) {
+    if (!pa_parse_values(sheet, column, measure, values))
+        return false;
+    for (size_t row = 0; row < sheet->rows.count; row++) {
         pa_slice cell = pa_sheet_cell(sheet, row, column);
-        values->of_row[row] = value_of(cell, mark, measure);
-        if (!isnan(values->of_row[row]))
-            values->known++;
-        else if (!pa_is_missing_value(cell) &&
-                 !pa_reading_warn(sheet->reading, &bad_value, 1,
-                                  "line %" PRIu64 ": \"%.*s\" is no number like the others under "
-                                  "\"%.*s\", so it is a gap",
-                                  pa_sheet_line(sheet, row), PA_QUOTED(cell),
-                                  PA_QUOTED(sheet->headings.items[column].name)))
+        if (isnan(values->of_row[row]) && !pa_is_missing_value(cell) &&
+            !pa_reading_warn(sheet->reading, &bad_value, 1,
+                             "line %" PRIu64 ": \"%.*s\" is no number like the others under "
+                             "\"%.*s\", so it is a gap",
+                             pa_sheet_line(sheet, row), PA_QUOTED(cell),
+                             PA_QUOTED(sheet->headings.items[column].name)))
             return false;
     }
     return true;

@@ -14,6 +14,9 @@ typedef struct pa_values {
 bool pa_column_is_numeric(const pa_sheet *sheet, uint32_t column);
 
 /* `measure` is for the cells that have no unit of their own. */
+bool pa_parse_values(pa_sheet *sheet, uint32_t column, pa_measure measure, pa_values *values);
+
+/* The same, with a warning for each cell that is neither a number nor a missing value. */
 bool pa_read_values(pa_sheet *sheet, uint32_t column, pa_measure measure, pa_values *values);
 
 #endif

@@ -11,6 +11,7 @@
 
 #define MONITORS "cpu|cpu-overall|cuda"
 
+static const pa_concern cut_short = {"truncated", true};
 static const pa_concern bad_sample = {"bad-sample", true};
 
 /* What a sample says of one device. */
@@ -46,14 +47,19 @@ static bool name_series(recording *r, figure given, uint32_t *track) {
         char device[24];
         snprintf(device, sizeof device, "%" PRIu64, index);
         pa_slice_skip(&rest, " ");
-        *track = pa_profile_track(r->reading->profile, (pa_track){.process_name = rest.length ? rest.at : NULL, .device = device});
+        *track = pa_profile_track(
+            r->reading->profile,
+            (pa_track){.process_name = rest.length ? rest.at : NULL, .device = device});
         return *track != PA_NONE &&
                pa_buffer_printf(&r->name, "gpu%s.%s", device, given.is_memory ? "memory" : "load");
     }
     if (given.is_memory && strcmp(given.device, "sys") != 0)
         return pa_buffer_printf(&r->name, "%s.memory", given.device);
     bool is_overall = strcmp(given.device, "cpu-overall*") == 0;
-    return pa_buffer_printf(&r->name, "%s", given.is_memory ? "memory" : is_overall ? "cpu" : given.device);
+    return pa_buffer_printf(&r->name, "%s",
+                            given.is_memory ? "memory"
+                            : is_overall    ? "cpu"
+                                            : given.device);
 }
 
 /* PA_NONE on failure. */
@@ -65,7 +71,8 @@ static uint32_t find_series(recording *r, figure given) {
     pa_slice name = pa_buffer_slice(&r->name);
     pa_probe probe = pa_index_probe(&r->by_name, pa_hash_bytes(name));
     for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
-        if (pa_slice_is(name, profile->series.items[id].name) && r->feeds.items[id].monitor == r->monitor)
+        if (pa_slice_is(name, profile->series.items[id].name) &&
+            r->feeds.items[id].monitor == r->monitor)
             return id;
     uint32_t id = (uint32_t)r->feeds.count;
     bool ok = pa_add_series(profile, "", name, given.is_memory ? "bytes" : "percent", track) &&
@@ -89,21 +96,20 @@ static bool add_figure(recording *r, int64_t time, figure given) {
 /* A device that a sample leaves out has a gap there. */
 static bool add_gaps(recording *r, int64_t time) {
     for (size_t id = 0; id < r->feeds.count; id++)
-        if (r->feeds.items[id].monitor == r->monitor && r->feeds.items[id].last_sample + 1 == r->samples &&
+        if (r->feeds.items[id].monitor == r->monitor &&
+            r->feeds.items[id].last_sample + 1 == r->samples &&
             !pa_array_push(&r->reading->profile->series.items[id].points, (pa_point){time, NAN}))
             return false;
     return true;
 }
 
 static bool add_sample(recording *r, double seconds, bool is_whole) {
-    r->samples++;
-    if (!is_whole || !(fabs(seconds) < (double)PA_FURTHEST_TIME / 1e9)) {
-        r->samples--;
+    if (!is_whole || !(fabs(seconds) < (double)PA_FURTHEST_TIME / 1e9))
         return pa_reading_warn(r->reading, &bad_sample, 1,
                                "the entry after sample %" PRIu64 " is not a time with its "
                                "figures, and is left out",
                                r->samples);
-    }
+    r->samples++;
     int64_t time = llround(seconds * 1e9);
     for (size_t i = 0; i < r->figures.count; i++)
         if (!add_figure(r, time, r->figures.items[i]))
@@ -123,28 +129,63 @@ static bool take_pickled_devices(recording *r, pa_pickle_value devices, bool is_
     return true;
 }
 
+static bool take_pickled_sample(recording *r, pa_pickle_value sample) {
+    pa_pickle_value parts = pa_pickle_item(sample, 1);
+    r->figures.count = 0;
+    return take_pickled_devices(r, pa_pickle_get(parts, "mem"), true) &&
+           take_pickled_devices(r, pa_pickle_get(parts, "compute"), false) &&
+           add_sample(r, pa_pickle_number(pa_pickle_item(sample, 0)), parts.type == PA_PICKLE_DICT);
+}
+
 static bool take_pickled_monitor(recording *r, pa_pickle_value samples) {
     bool ok = true;
-    for (size_t i = 0; ok && i < pa_pickle_length(samples); i++) {
-        pa_pickle_value sample = pa_pickle_item(samples, i);
-        pa_pickle_value parts = pa_pickle_item(sample, 1);
-        r->figures.count = 0;
-        ok = take_pickled_devices(r, pa_pickle_get(parts, "mem"), true) &&
-             take_pickled_devices(r, pa_pickle_get(parts, "compute"), false) &&
-             add_sample(r, pa_pickle_number(pa_pickle_item(sample, 0)), parts.type == PA_PICKLE_DICT);
-    }
+    r->monitor++;
+    for (size_t i = 0; ok && i < pa_pickle_length(samples); i++)
+        ok = take_pickled_sample(r, pa_pickle_item(samples, i));
     return ok;
+}
+
+static bool take_pickled_monitors(recording *r, pa_pickle_value root) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < pa_pickle_length(root); i++)
+        ok = take_pickled_monitor(r, pa_pickle_value_at(root, i));
+    return ok;
+}
+
+/* What remains is the dict, then names and lists, and then samples that await their list. */
+static bool salvage_pickle(recording *r, pa_pickle *pickle) {
+    const pa_error *cut = pickle->err;
+    pa_pickle_value remains = {0};
+    bool ok = cut->code != PA_ERR_TRUNCATED || pa_pickle_remains(pickle, &remains);
+    ok = ok && take_pickled_monitors(r, pa_pickle_item(remains, 0));
+    for (size_t i = 1; ok && i < pa_pickle_length(remains); i++) {
+        pa_pickle_value value = pa_pickle_item(remains, i);
+        if (value.type == PA_PICKLE_LIST && pa_pickle_text(pa_pickle_item(remains, i - 1)))
+            ok = take_pickled_monitor(r, value);
+        else if (pa_pickle_item(value, 1).type == PA_PICKLE_DICT)
+            ok = take_pickled_sample(r, value);
+    }
+    if (ok && r->samples > 0)
+        return pa_reading_warn(r->reading, &cut_short, 1, "%s; the samples before are kept",
+                               cut->message);
+    *r->reading->err = *cut;
+    return false;
 }
 
 static bool read_pickle(recording *r) {
     pa_reading *reading = r->reading;
-    pa_pickle pickle = {.input = reading->input, .pool = &reading->profile->strings, .err = reading->err};
+    pa_error failure;
+    pa_error_reset(&failure);
+    pa_pickle pickle = {
+        .input = reading->input, .pool = &reading->profile->strings, .err = &failure};
     pa_pickle_value root;
-    bool ok = pa_pickle_read(&pickle, &root) &&
-              (root.type == PA_PICKLE_DICT ||
-               pa_fail(reading->err, PA_ERR_FOREIGN, "expected a dict of utiliviz monitors"));
-    for (; ok && r->monitor < pa_pickle_length(root); r->monitor++)
-        ok = take_pickled_monitor(r, pa_pickle_value_at(root, r->monitor));
+    bool ok;
+    if (!pa_pickle_read(&pickle, &root))
+        ok = salvage_pickle(r, &pickle);
+    else if (root.type != PA_PICKLE_DICT)
+        ok = pa_fail(reading->err, PA_ERR_FOREIGN, "expected a dict of utiliviz monitors");
+    else
+        ok = take_pickled_monitors(r, root);
     pa_pickle_free(&pickle);
     return ok;
 }
@@ -168,7 +209,8 @@ static bool take_json_devices(recording *r, pa_json *json, bool is_memory) {
     if (!pa_json_enter_object(json))
         return true;
     for (pa_slice key; pa_json_next_key(json, &key);) {
-        figure found = {pa_profile_string(r->reading->profile, key), is_memory, NAN, is_memory ? NAN : 100};
+        figure found = {pa_profile_string(r->reading->profile, key), is_memory, NAN,
+                        is_memory ? NAN : 100};
         if (is_memory)
             take_json_memory(json, &found);
         else
@@ -253,7 +295,9 @@ static bool is_json_monitor(pa_slice head, const char *monitor) {
     if (!pa_slice_starts(samples, "["))
         return false;
     pa_slice first = pa_json_find_first_item(samples);
-    return first.length == 0 || (pa_slice_starts(first, "[") && (pa_slice_find(first, "\"mem\"") || pa_slice_find(first, "\"compute\"")));
+    return first.length == 0 ||
+           (pa_slice_starts(first, "[") &&
+            (pa_slice_find(first, "\"mem\"") || pa_slice_find(first, "\"compute\"")));
 }
 
 static pa_fit probe(pa_slice head) {
