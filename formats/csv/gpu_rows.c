@@ -8,11 +8,12 @@
 
 enum {
     MOST_GPUS_BY_ORDER = 16,
-    SAMPLED_POLLS = 32
+    SAMPLED_ROWS = 512
 };
 
-/* The rows of one poll are this close, at most, when there is no second poll to compare with. */
-#define LONGEST_POLL (PA_SECOND / 20)
+/* The rows of one poll are within these nanoseconds of each other, when there is no second poll to
+ * compare with. */
+#define LONGEST_STEP_IN_POLL 1e7
 
 /* Scripts add these. */
 #define OWN_INDEX "gpu|gpu_id|gpu_index"
@@ -21,46 +22,76 @@ static const pa_concern by_row_order = {"gpus-by-order", false};
 static const pa_concern bad_row = {"bad-row", true};
 static const pa_concern wrong_header = {"wrong-header", false};
 
-/* Whether rows come in bursts of `size`, each much shorter than the pause after it. */
-static bool comes_in_bursts(const pa_log *log, size_t size) {
-    const int64_t *times = log->times.of_row;
-    size_t count = log->sheet.rows.count;
-    size_t polls = 0;
-    size_t bursts = 0;
-    for (size_t first = 0; first + size < count && polls < SAMPLED_POLLS; first += size, polls++) {
-        double length = (double)times[first + size - 1] - (double)times[first];
-        double pause = (double)times[first + size] - (double)times[first + size - 1];
-        bursts += 2 * fabs(length) < fabs(pause) && fabs(length) < (double)PA_SECOND;
-    }
-    if (polls == 0)
-        return size == count && fabs((double)times[count - 1] - (double)times[0]) < LONGEST_POLL;
-    return 2 * bursts > polls;
+/* How rows group into polls. A size of 1 means one GPU, as far as anything tells. */
+typedef struct rhythm {
+    uint32_t size;
+    double pause; /* a gap this long starts a poll; infinite where only counting does */
+} rhythm;
+
+static double gap_before(const pa_log *log, size_t row) {
+    return fabs((double)log->times.of_row[row] - (double)log->times.of_row[row - 1]);
 }
 
-/* A shell loop prints the header at each poll. */
-static bool comes_under_headers(const pa_log *log, size_t size) {
-    for (size_t row = 0; row < log->sheet.rows.count; row++)
-        if (log->sheet.rows.items[row].follows_header != (row % size == 0))
-            return false;
-    return log->sheet.rows.count > size;
+static int falling(const void *a, const void *b) {
+    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+}
+
+/* The rows of a poll come in a burst that is much shorter than the pause after it. */
+static rhythm rhythm_of_times(const pa_log *log) {
+    size_t count = log->sheet.rows.count < SAMPLED_ROWS ? log->sheet.rows.count : SAMPLED_ROWS;
+    double gaps[SAMPLED_ROWS] = {0};
+    for (size_t row = 1; row < count; row++)
+        gaps[row] = gap_before(log, row);
+    qsort(gaps, count, sizeof *gaps, falling);
+    if (count <= MOST_GPUS_BY_ORDER && gaps[0] < LONGEST_STEP_IN_POLL)
+        return (rhythm){(uint32_t)count, INFINITY};
+    /* The very longest gaps may be breaks in the logging. */
+    double pause = gaps[count / MOST_GPUS_BY_ORDER / 2] / 2;
+    size_t of_size[MOST_GPUS_BY_ORDER + 1] = {0};
+    size_t bursts = 0;
+    for (size_t first = 0, end; first < count; first = end) {
+        double length = 0;
+        for (end = first + 1; end < count && gap_before(log, end) < pause; end++)
+            length += gap_before(log, end);
+        if (end == count && first > 0)
+            break;
+        bursts++;
+        if (end - first <= MOST_GPUS_BY_ORDER && length < fmin(2 * pause, (double)PA_SECOND))
+            of_size[end - first]++;
+    }
+    for (uint32_t size = 2; size <= MOST_GPUS_BY_ORDER; size++)
+        if (2 * of_size[size] > bursts)
+            return (rhythm){size, pause};
+    return (rhythm){1, INFINITY};
+}
+
+/* A shell loop prints the header at each poll. 0 unless the rows are like that. */
+static uint32_t rows_under_each_header(const pa_sheet *sheet) {
+    uint32_t size = 1;
+    while (size < sheet->rows.count && !sheet->rows.items[size].follows_header)
+        size++;
+    for (size_t row = 0; row < sheet->rows.count; row++)
+        if (sheet->rows.items[row].follows_header != (row % size == 0))
+            return 0;
+    return size < sheet->rows.count && size <= MOST_GPUS_BY_ORDER ? size : 0;
 }
 
 static bool split_by_order(pa_log *log) {
-    const int64_t *times = log->times.of_row;
-    uint32_t size = 1;
-    if (comes_under_headers(log, size))
+    rhythm found = {rows_under_each_header(&log->sheet), INFINITY};
+    if (found.size == 0 && log->times.of_row)
+        found = rhythm_of_times(log);
+    uint32_t size = found.size;
+    if (size <= 1)
         return true;
-    for (size = 2; !comes_under_headers(log, size) && !(times && comes_in_bursts(log, size));
-         size++)
-        if (size == MOST_GPUS_BY_ORDER)
-            return true;
-    /* Each pause starts a poll, so that a lost row does not shift all that follow. */
-    double pause = times && size < log->sheet.rows.count && !comes_under_headers(log, size)
-                       ? fabs((double)times[size] - (double)times[size - 1]) / 2
-                       : 0;
+    /* Each pause starts a poll, so that a lost row does not shift all that follow. A first poll
+     * that is short has lost its beginning. */
     uint32_t *of_row = log->sources.of_row;
+    bool is_timed = isfinite(found.pause);
+    for (uint32_t row = size - 1; is_timed && row > 0; row--)
+        if (gap_before(log, row) >= found.pause)
+            of_row[0] = size - row;
     for (size_t row = 1; row < log->sheet.rows.count; row++)
-        if (pause == 0 || fabs((double)times[row] - (double)times[row - 1]) < pause)
+        if (!is_timed || gap_before(log, row) < found.pause)
             of_row[row] = (of_row[row - 1] + 1) % size;
     log->sources.count = size;
     return pa_reading_warn(log->sheet.reading, &by_row_order, 1,

@@ -118,7 +118,7 @@ bool pa_parse_values(pa_sheet *sheet, uint32_t column, pa_measure measure, pa_va
     values->unit = measure.unit;
     for (size_t row = 0; row < sheet->rows.count; row++) {
         values->of_row[row] = value_of(pa_sheet_cell(sheet, row, column), mark, measure);
-        values->known += !isnan(values->of_row[row]);
+        values->known += isnan(values->of_row[row]) ? 0U : 1U;
     }
     return true;
 }

@@ -246,13 +246,23 @@ def test_a_log_without_a_header_says_what_to_pass(profgraph, write):
 def test_row_order_tells_gpus_apart_even_past_a_lost_row(profgraph, write):
     rows = [f"09:00:{t:02}.00{gpu}, {10 + gpu} %\n" for t in range(20) for gpu in range(3)]
     del rows[50]
-    figures, warnings = read(profgraph, write("log", "timestamp, utilization.gpu\n" + "".join(rows)))
+    path = write("log", "timestamp, utilization.gpu\n" + "".join(rows))
+    figures, warnings = read(profgraph, path)
     assert figures == {
         "gpu0.load": (20, 10, 10, 10),
         "gpu1.load": (20, 11, 11, 11),
         "gpu2.load": (19, 12, 12, 12),
     }
     assert warnings == {"gpus-by-order": 1}
+
+
+@pytest.mark.parametrize("lost", [0, 1])
+@pytest.mark.parametrize("delays", [[0], [0, 0], [0, 0, 2, 2], [0, 0, 1, 1, 9, 9, 40, 40]])
+def test_the_longest_pauses_tell_how_many_gpus_there_are(profgraph, write, delays, lost):
+    rows = [f"09:00:0{t}.{ms:03}, {gpu}\n" for t in range(6) for gpu, ms in enumerate(delays)]
+    path = write("log", "timestamp, utilization.gpu\n" + "".join(rows[lost:]))
+    loads = {name: figures[1:3] for name, figures in read(profgraph, path)[0].items()}
+    assert loads == {f"gpu{gpu}.load": (gpu, gpu) for gpu in range(len(delays))}
 
 
 def test_a_script_s_own_index_wins_over_a_wrong_header(profgraph, write):
