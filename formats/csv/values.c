@@ -102,7 +102,7 @@ static double value_of(pa_slice cell, char mark, pa_measure measure) {
     if (!pa_parse_quantity(cell, mark, &quantity))
         return NAN;
     pa_measure own = quantity.unit.length ? pa_measure_named(quantity.unit) : measure;
-    if (quantity.unit.length &&
+    if (quantity.unit.length && measure.unit &&
         !pa_is_among(own.unit ? pa_slice_of(own.unit) : quantity.unit, measure.unit))
         return NAN;
     double value = quantity.number * own.factor;

@@ -160,9 +160,10 @@ static bool salvage_pickle(recording *r, pa_pickle *pickle) {
     ok = ok && take_pickled_monitors(r, pa_pickle_item(remains, 0));
     for (size_t i = 1; ok && i < pa_pickle_length(remains); i++) {
         pa_pickle_value value = pa_pickle_item(remains, i);
-        if (value.type == PA_PICKLE_LIST && pa_pickle_text(pa_pickle_item(remains, i - 1)))
+        bool follows_name = pa_pickle_text(pa_pickle_item(remains, i - 1)) != NULL;
+        if (value.type == PA_PICKLE_LIST && follows_name)
             ok = take_pickled_monitor(r, value);
-        else if (pa_pickle_item(value, 1).type == PA_PICKLE_DICT)
+        else if (pa_pickle_length(pa_pickle_item(value, 1)) > 0)
             ok = take_pickled_sample(r, value);
     }
     if (ok && r->samples > 0)
