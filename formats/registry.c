@@ -19,6 +19,10 @@ extern const pa_reader pa_reader_callgrind;
 extern const pa_reader pa_reader_perf_script;
 extern const pa_reader pa_reader_folded;
 extern const pa_reader pa_reader_folded_diff;
+extern const pa_reader pa_reader_utiliviz;
+extern const pa_reader pa_reader_psrecord;
+extern const pa_reader pa_reader_nvidia_smi;
+extern const pa_reader pa_reader_csv;
 
 /* clang-format off */
 static const pa_reader *const readers[] = {
@@ -38,6 +42,10 @@ static const pa_reader *const readers[] = {
     &pa_reader_chrome,
     &pa_reader_callgrind,
     &pa_reader_perf_script,
+    &pa_reader_utiliviz,
+    &pa_reader_psrecord,
+    &pa_reader_nvidia_smi,
+    &pa_reader_csv,
     &pa_reader_folded,
     &pa_reader_folded_diff,
 };

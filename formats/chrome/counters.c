@@ -6,7 +6,7 @@
 #include "codecs/json_text.h"
 
 static uint32_t add_series(pa_profile *profile, uint32_t track, pa_slice name) {
-    pa_series series = {pa_profile_string(profile, name), NULL, track, NAN, {0}};
+    pa_series series = {.name = pa_profile_string(profile, name), .track = track, .capacity = NAN};
     return series.name && pa_array_push(&profile->series, series)
                ? (uint32_t)profile->series.count - 1
                : PA_NONE;

@@ -79,12 +79,19 @@ static int64_t time_after(int64_t start, double seconds) {
     return beyond ? INT64_MAX : start + (int64_t)nanoseconds;
 }
 
+static bool has_untimed_series(const pa_profile *profile) {
+    for (size_t id = 0; id < profile->series.count; id++)
+        if (profile->series.items[id].untimed)
+            return true;
+    return false;
+}
+
 static bool filter_time(selector *s) {
     const pa_rule *rule = last_rule(s->selection, PA_FILTER_TIME);
     pa_profile *profile = s->profile;
     if (!rule)
         return true;
-    if (!(profile->evidence & PA_HAS_TIMES))
+    if (!(profile->evidence & PA_HAS_TIMES) || has_untimed_series(profile))
         return lacks(s, "time", "the time of each sample");
     pa_window window = {time_after(profile->start, rule->from_seconds),
                         time_after(profile->start, rule->to_seconds)};
@@ -128,6 +135,8 @@ static bool filter_within(selector *s) {
         return true;
     if (!(s->profile->evidence & PA_HAS_SPANS))
         return lacks(s, "within", "timed blocks or spans");
+    if (has_untimed_series(s->profile))
+        return lacks(s, "within", "the time of each sample");
     const char *pattern = last_rule(s->selection, PA_FILTER_WITHIN)->argument;
     if (is_path_of_blocks(s->profile, pattern)) {
         for (pa_slice rest = pa_slice_of(pattern); rest.length;)

@@ -117,15 +117,16 @@ static bool add_spans(pa_profile *into, const pa_spans *from, const pa_id_maps *
 }
 
 static bool add_series(pa_profile *into, const pa_series *from, const pa_id_maps *maps) {
-    pa_series series = {
-        from->name, from->unit, mapped(maps->tracks, from->track), from->capacity, {0}};
+    pa_series series = {from->name,     from->unit, mapped(maps->tracks, from->track),
+                        from->capacity, {0},        from->untimed};
     if (!pa_profile_import_string(into, &series.name) ||
         !pa_profile_import_string(into, &series.unit) || !pa_array_push(&into->series, series))
         return false;
     pa_points *points = &into->series.items[into->series.count - 1].points;
     for (size_t i = 0; i < from->points.count; i++) {
         pa_point point = from->points.items[i];
-        if (!pa_array_push(points, (pa_point){shifted(point.time, maps), point.value}))
+        point.time = from->untimed ? point.time : shifted(point.time, maps);
+        if (!pa_array_push(points, point))
             return false;
     }
     return true;

@@ -114,7 +114,7 @@ static void find_evidence(pa_profile *profile) {
         profile->evidence |= spans->events.items[id].kind != PA_EVENT_LEAK ? PA_HAS_DEVICES : 0U;
     }
     for (size_t id = 0; id < profile->series.count; id++)
-        if (profile->series.items[id].points.count)
+        if (profile->series.items[id].points.count && !profile->series.items[id].untimed)
             note_time(profile, profile->series.items[id].points.items[0].time);
 }
 

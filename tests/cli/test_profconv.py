@@ -28,7 +28,7 @@ def assert_same_costs(profgraph, source, converted, target, *options):
     before = profgraph.json(source, "--view", "flat", *options)
     after = profgraph.json(converted, "--view", "flat", "--strict")
     scale = per_unit(target, before["unit"])
-    assert after["total"] == approx(before["selected"] * scale, rel=1e-12, abs=0.5e-9 * scale)
+    assert after["selected"] == approx(before["selected"] * scale, rel=1e-12, abs=0.5e-9 * scale)
     assert self_costs(after) == approx(self_costs(before, scale), rel=1e-12, abs=1e-9 * scale)
 
 
@@ -45,7 +45,7 @@ def test_help_lists_the_targets():
 def test_every_target_keeps_the_costs(profconv, profgraph, write, target, kind):
     source = write("in", INPUTS[kind])
     if target == "chrome" and kind != "trace":
-        assert "choose from: pstats, pprof" in profconv.error(source, "--to", target, "-o", "out")
+        assert "choose from: trace, pstats, pprof" in profconv.error(source, "--to", target, "-o", "out")
         assert os.listdir(profconv.folder) == ["in"]
         return
     profconv.run(source, "--to", target, "-o", "out")
@@ -198,7 +198,9 @@ def test_a_listing_keeps_its_stated_total(profconv, profgraph, write, target):
     )
     profconv.run(write("in", listing), "--to", target, "-o", "out")
     costs = self_costs(profgraph.json("out", "--view", "flat"), 1 / per_unit(target, "seconds"))
-    assert costs == approx({"main": 1, "work": 2.5, "[unlisted cost]": 1.5})
+    unlisted = {} if target == "trace" else {"[unlisted cost]": 1.5}
+    assert costs == approx({"main": 1, "work": 2.5, **unlisted})
+    assert profgraph.json("out")["total"] == approx(5 * per_unit(target, "seconds"))
 
 
 AWKWARD_NAMES = [
@@ -272,7 +274,7 @@ def test_the_name_implies_the_target(profconv, write, name, target):
 def test_usage_errors(profconv, write):
     source = write("in", FOLDED)
     assert "--to" in profconv.error(source)
-    assert "implies no target; choose from: pstats" in profconv.error(source, "-o", "a.json")
+    assert "implies no target; choose from: trace" in profconv.error(source, "-o", "a.json")
     assert "unknown target 'svg'" in profconv.error(source, "--to", "svg")
     assert "samples" in profconv.error(source, "--to", "folded", "--metric", "joules")
     assert "will not overwrite" in profconv.error(source, "--to", "folded", "-o", source)

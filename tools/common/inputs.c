@@ -47,6 +47,8 @@ const option input_options[] = {
      SETTING(load.kallsyms), 0},
     {"no-inline", 0, NULL, "for perf.data, do not show inlined functions", set_bit,
      SETTING(load.flags), PA_LOAD_NO_INLINE},
+    {"columns", 0, "NAME,...", "for a CSV log without a header, the names of its columns",
+     set_string, SETTING(load.columns), 0},
     {0},
 };
 

@@ -26,6 +26,7 @@ typedef struct pa_load_options {
     /* Corrections to clocks, each "FILE=SECONDS": that input's times are taken to be this much
      * later. FILE is a path as it is given, or its end. The list ends with NULL. */
     const char *const *offsets;
+    const char *columns; /* "NAME,NAME,...": the header for tables that lack one */
 } pa_load_options;
 
 /* The formats that can be read; NULL past the last. */

@@ -94,6 +94,10 @@ void add_overview(const wording *words, text *built) {
     const pa_table_info *info = words->info;
     const pa_metric *metric = info->metric;
     add_producer(info->profile, built);
+    if (strcmp(info->view, "series") == 0) {
+        text_printf(built, ", %zu series", info->row_count + info->omitted_rows);
+        return;
+    }
     text_add(built, ", ");
     text selected = {0};
     text total = {0};
@@ -127,6 +131,22 @@ double share_of_total(const wording *words, double cost) {
     return words->info->metric->total != 0 ? cost / fabs(words->info->metric->total) : NAN;
 }
 
+static void add_value(text *built, double value, const char *unit) {
+    static const char *const symbols[][2] = {
+        {"percent", "%"}, {"watts", " W"}, {"celsius", " °C"}, {"bytes/s", "/s"}, {"1/s", "/s"},
+        {"bytes", ""},    {"seconds", ""}, {"count", ""},      {"", ""},
+    };
+    add_cost(built, value, &(pa_metric){.unit = strcmp(unit, "bytes/s") == 0 ? "bytes" : unit});
+    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
+        if (strcmp(unit, symbols[i][0]) == 0) {
+            text_add(built, symbols[i][1]);
+            return;
+        }
+    }
+    text_add(built, " ");
+    text_add_printable(built, unit);
+}
+
 void add_figure(const wording *words, text *built, size_t row, shown_column column) {
     const pa_metric *metric = words->info->metric;
     double value = pa_table_number(words->table, row, column.source);
@@ -146,7 +166,7 @@ void add_figure(const wording *words, text *built, size_t row, shown_column colu
     } else if (about->type == PA_COLUMN_VALUE) {
         const char *unit =
             pa_table_text(words->table, row, pa_table_find_column(words->table, "unit"));
-        add_cost(built, value, &(pa_metric){.unit = unit ? unit : ""});
+        add_value(built, value, unit ? unit : "");
     } else if (about->type == PA_COLUMN_SHARE) {
         add_percent(built, value);
     } else if (about->type == PA_COLUMN_MOMENT) {
