@@ -1,0 +1,202 @@
+#include "analysis/timeline.h"
+
+#include <math.h>
+
+#include "base/options.h"
+#include "base/pattern.h"
+#include "model/profile.h"
+#include "timeline/buckets.h"
+
+typedef struct kept_series {
+    pa_timeline_series about;
+    pa_placed_points points;
+} kept_series;
+
+struct pa_timeline {
+    pa_profile *profile;
+    pa_timeline_info info;
+    pa_arena arena;
+    pa_timeline_track *tracks;
+    kept_series *series;
+    pa_timeline_tick *ticks;
+};
+
+static double seconds_at(const pa_timeline *timeline, int64_t time) {
+    return pa_seconds_since(timeline->profile->start, time);
+}
+
+static void cover(pa_timeline_info *info, double from, double to) {
+    if (!(info->from <= from))
+        info->from = from;
+    if (!(info->to >= to))
+        info->to = to;
+}
+
+static void list_tracks(pa_timeline *timeline) {
+    const pa_profile *profile = timeline->profile;
+    timeline->info.track_count = profile->tracks.count;
+    for (size_t id = 0; id < profile->tracks.count; id++) {
+        pa_track track = profile->tracks.items[id];
+        timeline->tracks[id] = (pa_timeline_track){track.process_id,
+                                                   track.process_name,
+                                                   track.thread_id,
+                                                   track.thread_name,
+                                                   track.rank,
+                                                   track.device,
+                                                   pa_profile_origin(profile, track.origin)};
+    }
+}
+
+/* A file without times gives all of a series' points the same one. */
+static void keep_series(pa_timeline *timeline, const pa_series *series) {
+    const pa_point *points = series->points.items;
+    size_t count = series->points.count;
+    bool has_times = count < 2 || points[0].time != points[count - 1].time;
+    const pa_timeline_track *track = pa_timeline_track_at(timeline, series->track);
+    timeline->series[timeline->info.series_count++] =
+        (kept_series){{series->name, series->unit, track, series->capacity, count, has_times},
+                      {points, count, has_times, timeline->profile->start}};
+    if (has_times && count)
+        cover(&timeline->info, seconds_at(timeline, points[0].time),
+              seconds_at(timeline, points[count - 1].time));
+}
+
+static bool list_series(pa_timeline *timeline, const char *wanted, pa_error *err) {
+    pa_pattern *pattern = wanted ? pa_pattern_compile(wanted, err) : NULL;
+    bool ok = pattern || !wanted;
+    for (size_t id = 0; ok && id < timeline->profile->series.count; id++) {
+        const pa_series *series = &timeline->profile->series.items[id];
+        bool found = true;
+        ok = !pattern || pa_pattern_search(pattern, pa_slice_of(series->name), &found, err);
+        if (ok && found)
+            keep_series(timeline, series);
+    }
+    pa_pattern_free(pattern);
+    return ok;
+}
+
+static void survey_spans(pa_timeline *timeline) {
+    pa_timeline_info *info = &timeline->info;
+    pa_timeline_span span;
+    for (size_t cursor = 0; pa_timeline_next_span(timeline, &cursor, &span);) {
+        cover(info, span.start, span.end);
+        info->has_spans = true;
+        info->has_blocks |= !span.on_device && span.function->role == PA_ROLE_BLOCK;
+    }
+}
+
+static int by_time(const void *a, const void *b) {
+    double left = ((const pa_timeline_tick *)a)->time;
+    double right = ((const pa_timeline_tick *)b)->time;
+    return (left > right) - (left < right);
+}
+
+/* Selection removes spans and leaves their ticks behind. */
+static bool list_ticks(pa_timeline *timeline) {
+    const pa_spans *spans = &timeline->profile->spans;
+    if (spans->ticks.count == 0)
+        return true;
+    bool *remains = pa_arena_array(&timeline->arena, bool, spans->instances.count);
+    if (!remains)
+        return false;
+    for (size_t id = 0; id < spans->pieces.count; id++)
+        remains[spans->pieces.items[id].instance] = true;
+    pa_timeline_info *info = &timeline->info;
+    for (size_t id = 0; id < spans->ticks.count; id++) {
+        pa_tick tick = spans->ticks.items[id];
+        double time = seconds_at(timeline, tick.time);
+        if (remains[tick.instance] && time >= info->from && time <= info->to)
+            timeline->ticks[info->tick_count++] = (pa_timeline_tick){time, tick.label};
+    }
+    qsort(timeline->ticks, info->tick_count, sizeof *timeline->ticks, by_time);
+    return true;
+}
+
+static bool fill(pa_timeline *timeline, const pa_profile *profile, const char *wanted_series,
+                 pa_error *err) {
+    pa_arena *arena = &timeline->arena;
+    timeline->profile = pa_profile_retain(profile);
+    timeline->info =
+        (pa_timeline_info){.from = NAN, .to = NAN, .function_count = profile->functions.count};
+    timeline->tracks = pa_arena_array(arena, pa_timeline_track, profile->tracks.count);
+    timeline->series = pa_arena_array(arena, kept_series, profile->series.count);
+    timeline->ticks = pa_arena_array(arena, pa_timeline_tick, profile->spans.ticks.count);
+    if (arena->failed)
+        return false;
+    list_tracks(timeline);
+    survey_spans(timeline);
+    return list_series(timeline, wanted_series, err) && list_ticks(timeline);
+}
+
+pa_timeline *pa_timeline_new(const pa_profile *profile, const pa_timeline_options *options,
+                             pa_error *err) {
+    pa_error_reset(err);
+    pa_timeline_options adopted;
+    pa_timeline *timeline = calloc(1, sizeof *timeline);
+    bool ok = timeline && pa_options_adopt(&adopted, sizeof adopted, options, err) &&
+              fill(timeline, profile, adopted.series, err);
+    pa_error_settle(err, ok);
+    if (ok)
+        return timeline;
+    pa_timeline_free(timeline);
+    return NULL;
+}
+
+void pa_timeline_free(pa_timeline *timeline) {
+    if (!timeline)
+        return;
+    pa_profile_free(timeline->profile);
+    pa_arena_free(&timeline->arena);
+    free(timeline);
+}
+
+const pa_timeline_info *pa_timeline_describe(const pa_timeline *timeline) {
+    return &timeline->info;
+}
+
+const pa_timeline_track *pa_timeline_track_at(const pa_timeline *timeline, size_t index) {
+    return index < timeline->info.track_count ? &timeline->tracks[index] : NULL;
+}
+
+const pa_timeline_series *pa_timeline_series_at(const pa_timeline *timeline, size_t index) {
+    return index < timeline->info.series_count ? &timeline->series[index].about : NULL;
+}
+
+const pa_timeline_tick *pa_timeline_tick_at(const pa_timeline *timeline, size_t index) {
+    return index < timeline->info.tick_count ? &timeline->ticks[index] : NULL;
+}
+
+static pa_timeline_span public_span(const pa_timeline *timeline, pa_span piece) {
+    return (pa_timeline_span){.start = seconds_at(timeline, piece.start),
+                              .end = seconds_at(timeline, pa_span_end(piece)),
+                              .function = &timeline->profile->functions.items[piece.function],
+                              .track = piece.track,
+                              .depth = piece.depth};
+}
+
+bool pa_timeline_next_span(const pa_timeline *timeline, size_t *cursor, pa_timeline_span *span) {
+    const pa_spans *spans = &timeline->profile->spans;
+    if (*cursor < spans->pieces.count) {
+        pa_span piece = spans->pieces.items[(*cursor)++];
+        *span = public_span(timeline, piece);
+        span->open = spans->instances.items[piece.instance] & PA_INSTANCE_OPEN;
+        return true;
+    }
+    while (*cursor - spans->pieces.count < spans->events.count) {
+        pa_event event = spans->events.items[(*cursor)++ - spans->pieces.count];
+        if (event.kind == PA_EVENT_LEAK)
+            continue;
+        *span = public_span(
+            timeline, (pa_span){event.start, event.duration, event.function, event.track, 0, 0});
+        span->on_device = true;
+        return true;
+    }
+    return false;
+}
+
+void pa_timeline_reduce(const pa_timeline *timeline, size_t series, double from, double to,
+                        pa_bucket *buckets, size_t count) {
+    const pa_placed_points none = {0};
+    bool exists = series < timeline->info.series_count;
+    pa_fill_buckets(exists ? &timeline->series[series].points : &none, from, to, buckets, count);
+}

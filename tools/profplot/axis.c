@@ -1,0 +1,203 @@
+#include "profplot/axis.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/units.h"
+
+#define FURTHEST_VALUE 1e300
+#define LEAST_RANGE 1e-300
+#define X_TICK_SPACING 70.0
+#define Y_TICK_SPACING 22.0
+#define TICK_LENGTH 4.0
+#define LABEL_GAP 6.0
+
+typedef struct multiple {
+    const char *suffix;
+    double size;
+    double from; /* the least magnitude that it is used for */
+} multiple;
+
+static const multiple times[] = {{" ns", 1e-9, 0},
+                                 {" µs", 1e-6, 2e-6},
+                                 {" ms", 1e-3, 2e-3},
+                                 {" s", 1, 2},
+                                 {" min", 60, 600},
+                                 {" h", 3600, 36000},
+                                 {0}};
+static const multiple sizes[] = {{" B", 1, 0},
+                                 {" KiB", 0x1p10, 0x1p11},
+                                 {" MiB", 0x1p20, 0x1p21},
+                                 {" GiB", 0x1p30, 0x1p31},
+                                 {" TiB", 0x1p40, 0x1p41},
+                                 {" PiB", 0x1p50, 0x1p51},
+                                 {0}};
+static const multiple counts[] = {{"", 1, 0},      {"k", 1e3, 1e4},   {"M", 1e6, 2e6},
+                                  {"G", 1e9, 2e9}, {"T", 1e12, 2e12}, {0}};
+static const multiple plain[] = {{"", 1, 0}, {0}};
+
+typedef struct notation {
+    const char *unit;
+    const multiple *multiples;
+    const char *symbol;
+} notation;
+
+static const notation notations[] = {
+    {"seconds", times, ""},  {"bytes", sizes, ""},   {"bytes/s", sizes, "/s"},
+    {"percent", plain, "%"}, {"watts", plain, " W"}, {"1/s", counts, "/s"},
+};
+
+typedef struct ticks {
+    double first, step; /* in the multiple */
+    int count;
+    const multiple *scale;
+    const char *symbol;
+} ticks;
+
+static notation notation_of(const char *unit) {
+    for (size_t i = 0; unit && i < COUNT_OF(notations); i++)
+        if (strcmp(unit, notations[i].unit) == 0)
+            return notations[i];
+    return (notation){unit, counts, ""};
+}
+
+bool ticks_show_unit(const char *unit) {
+    notation written = notation_of(unit);
+    return *written.symbol || *written.multiples->suffix;
+}
+
+static const multiple *multiple_for(const multiple *list, double magnitude) {
+    while (list[1].suffix && magnitude >= list[1].from)
+        list++;
+    return list;
+}
+
+axis axis_over(double from, double to, const char *unit) {
+    from = fmin(fmax(from, -FURTHEST_VALUE), FURTHEST_VALUE);
+    to = fmin(to, FURTHEST_VALUE);
+    if (!(to - from > fmax(LEAST_RANGE, fabs(from) * 1e-14)))
+        to = from + fmax(1, fabs(from) * 1e-3);
+    bool whole = unit && (strcmp(unit, "count") == 0 || strcmp(unit, "samples") == 0 ||
+                          notation_of(unit).multiples == sizes);
+    return (axis){from, to, unit, whole};
+}
+
+static double share_of(const axis *along, double value) {
+    return fmin(fmax((value - along->from) / (along->to - along->from), 0), 1);
+}
+
+double x_of(const axis *across, box area, double value) {
+    return area.x + area.width * share_of(across, value);
+}
+
+double y_of(const axis *up, box area, double value) {
+    return area.y + area.height * (1 - share_of(up, value));
+}
+
+void add_quantity(text *built, double value, const char *unit) {
+    notation written = notation_of(unit);
+    const multiple *scale = multiple_for(written.multiples, fabs(value) * 2);
+    value /= scale->size;
+    if (fabs(value) < 999.5)
+        text_printf(built, "%.3g", value);
+    else
+        add_count(built, value);
+    text_printf(built, "%s%s", scale->suffix, written.symbol);
+}
+
+/* The least of 1, 2, 5, 10, 20 and so on that is no less than `least`. */
+static double round_step(double least) {
+    double power = pow(10, floor(log10(least)));
+    double lead = least / power;
+    return power * (lead <= 1 ? 1 : lead <= 2 ? 2 : lead <= 5 ? 5 : 10);
+}
+
+static ticks choose_ticks(const axis *along, double most_steps) {
+    notation written = notation_of(along->unit);
+    const multiple *scale =
+        multiple_for(written.multiples, fmax(fabs(along->from), fabs(along->to)));
+    double from = along->from / scale->size;
+    double to = along->to / scale->size;
+    double step = round_step((to - from) / fmax(most_steps, 2.5));
+    if (along->whole && scale->size == 1)
+        step = fmax(step, 1);
+    double first = ceil(from / step - 1e-9);
+    int count = (int)(floor(to / step + 1e-9) - first) + 1;
+    return (ticks){first * step, step, count, scale, written.symbol};
+}
+
+/* Replaces `label` with that of a tick, and gives the tick's value. */
+static double spell_tick(const ticks *marks, int index, text *label) {
+    double value = marks->first + index * marks->step;
+    int decimals = (int)ceil(-log10(marks->step) - 1e-9);
+    text_clear(label);
+    if (fabs(value) < marks->step / 2) {
+        text_add(label, "0");
+        return 0;
+    }
+    if (fabs(value) >= 1e7 || (decimals > 4 && fabs(value) < 1e-3))
+        text_printf(label, "%.3g", value);
+    else if (decimals > 0)
+        text_printf(label, "%.*f", decimals, value);
+    else
+        add_count(label, value);
+    text_printf(label, "%s%s", marks->scale->suffix, marks->symbol);
+    return value * marks->scale->size;
+}
+
+/* A close look at a late moment has long labels, so it gets fewer. */
+static ticks choose_x_ticks(const canvas *c, const axis *across, double width) {
+    ticks marks = choose_ticks(across, width / X_TICK_SPACING);
+    text label = {0};
+    spell_tick(&marks, marks.count - 1, &label);
+    double needed = measure_text(c, text_of(&label), FONT_PLAIN) + 3 * LABEL_GAP;
+    text_free(&label);
+    return needed > X_TICK_SPACING ? choose_ticks(across, width / needed) : marks;
+}
+
+void draw_x_grid(const canvas *c, const axis *across, box area) {
+    ticks marks = choose_x_ticks(c, across, area.width);
+    use_colour(c, c->colours->grid, 1);
+    for (int i = 0; i < marks.count; i++) {
+        double x = x_of(across, area, (marks.first + i * marks.step) * marks.scale->size);
+        draw_rule(c, x, area.y, x, area.y + area.height);
+    }
+}
+
+void draw_x_axis(const canvas *c, const axis *across, box area, const char *caption) {
+    ticks marks = choose_x_ticks(c, across, area.width);
+    double y = area.y + area.height;
+    lettering style = {.shade = c->colours->muted, .side = ANCHOR_CENTRE};
+    text label = {0};
+    use_colour(c, c->colours->frame, 1);
+    draw_rule(c, area.x, y, area.x + area.width, y);
+    for (int i = 0; i < marks.count; i++) {
+        double x = x_of(across, area, spell_tick(&marks, i, &label));
+        use_colour(c, c->colours->frame, 1);
+        draw_rule(c, x, y, x, y + TICK_LENGTH + 1);
+        /* A label may reach into the page's margin, and no further. */
+        double inset = measure_text(c, text_of(&label), FONT_PLAIN) / 2 - 2 * LABEL_GAP;
+        x = fmin(fmax(x, area.x + inset), area.x + area.width - inset);
+        draw_text(c, text_of(&label), x, y + TICK_LENGTH + LINE_HEIGHT / 2 + 1, style);
+    }
+    style.room = area.width;
+    draw_text(c, caption, area.x + area.width / 2, y + X_AXIS_HEIGHT - LINE_HEIGHT / 2 + 1, style);
+    text_free(&label);
+}
+
+void draw_y_axis(const canvas *c, const axis *up, box area, lettering style, bool with_grid) {
+    ticks marks = choose_ticks(up, area.height / Y_TICK_SPACING);
+    bool on_left = style.side == ANCHOR_RIGHT;
+    double edge = on_left ? area.x : area.x + area.width;
+    text label = {0};
+    for (int i = 0; i < marks.count; i++) {
+        double y = y_of(up, area, spell_tick(&marks, i, &label));
+        use_colour(c, with_grid ? c->colours->grid : c->colours->frame, 1);
+        if (with_grid)
+            draw_rule(c, area.x, y, area.x + area.width, y);
+        else
+            draw_rule(c, edge, y, edge + TICK_LENGTH, y);
+        draw_text(c, text_of(&label), edge + (on_left ? -LABEL_GAP : LABEL_GAP + 1), y, style);
+    }
+    text_free(&label);
+}

@@ -1,0 +1,58 @@
+/* The surface that is drawn on, and simple shapes. Lengths are pixels at 96 to the inch. */
+#ifndef PROFPLOT_CANVAS_H
+#define PROFPLOT_CANVAS_H
+
+#include <pango/pangocairo.h>
+
+#include "common/text.h"
+#include "profplot/palette.h"
+
+#define PLAIN_DPI 96.0
+
+typedef enum picture_format {
+    FORMAT_PNG,
+    FORMAT_SVG,
+    FORMAT_PDF
+} picture_format;
+
+typedef struct box {
+    double x, y, width, height;
+} box;
+
+typedef struct canvas {
+    picture_format format;
+    double density; /* the picture's own pixels to one of ours */
+    const palette *colours;
+    PangoLayout *layout;
+    cairo_t *cairo; /* NULL until canvas_begin; text can be measured before that */
+    text encoded;
+} canvas;
+
+typedef enum stroke {
+    STROKE_SOLID,
+    STROKE_DASHED,
+    STROKE_DOTTED
+} stroke;
+
+canvas canvas_new(picture_format format, double dpi, const palette *colours);
+void canvas_begin(canvas *c, double width, double height);
+
+/* Leaves the file's bytes in `encoded`. */
+void canvas_finish(canvas *c);
+void canvas_free(canvas *c);
+
+/* The nearest edge between the picture's pixels. */
+double snap(const canvas *c, double position);
+
+void use_colour(const canvas *c, colour shade, double opacity);
+void stroke_path(const canvas *c, double width, stroke style);
+void fill_box(const canvas *c, box area, colour shade);
+void hatch_box(const canvas *c, box area, colour shade);
+
+/* A crisp horizontal or vertical line, in the colour in use. */
+void draw_rule(const canvas *c, double x, double y, double to_x, double to_y);
+
+/* A small triangle whose lower tip is at the point. */
+void draw_marker(const canvas *c, double x, double y, colour shade);
+
+#endif

@@ -1,0 +1,48 @@
+/* Spans along a time axis: a lane for each track, with a row for each level, and then the ticks. */
+#ifndef PROFPLOT_LANES_H
+#define PROFPLOT_LANES_H
+
+#include "profplot/axis.h"
+#include "profplot/legend.h"
+#include "profplot/plot.h"
+
+#define SPAN_ROW_HEIGHT 18.0
+
+typedef enum span_choice {
+    ALL_SPANS,
+    PHASES /* the blocks where there are any, and otherwise the outer spans */
+} span_choice;
+
+/* The names that have a tint of their own. Runs that are compared share one. */
+typedef struct tint_book {
+    const char *names[TINT_COUNT];
+    size_t count;
+} tint_book;
+
+typedef struct lanes {
+    const run *owner;
+    span_choice choice;
+    struct lane *by_track;
+    size_t track_count;
+    uint32_t level_limit;
+    uint8_t *tints; /* by function */
+    legend key;
+} lanes;
+
+/* `depth` limits the levels; 0 for the default. */
+lanes lanes_open(const run *owner, span_choice choice, uint64_t depth);
+
+/* Leaves out levels, then the least busy tracks, until the lanes are at most `room` high, and says
+ * so on the page. Then it fills the legend. */
+void lanes_fit(lanes *all, page *sheet, double room, tint_book *book);
+
+/* Without the legend. 0 if there is nothing to draw. */
+double lanes_height(const lanes *all);
+
+void draw_lanes(const canvas *c, const lanes *all, const axis *time, box area);
+
+/* Lines through `area` where the main phases meet, if they are few. */
+void draw_phase_edges(const canvas *c, const lanes *all, const axis *time, box area);
+void lanes_free(lanes *all);
+
+#endif

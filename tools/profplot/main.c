@@ -1,0 +1,291 @@
+/* profplot: a profile as a picture. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "common/inputs.h"
+#include "common/output.h"
+#include "profplot/plot.h"
+
+enum {
+    DEFAULT_WIDTH = 1100,
+    LEAST_WIDTH = 320,
+    LEAST_HEIGHT = 200,
+    LONGEST_SIDE = 16000,
+    LEAST_DPI = 48,
+    MOST_DPI = 1200,
+    MOST_RUNS = HUE_COUNT,
+    MOST_FILES_NAMED = 3
+};
+
+typedef struct plot_kind {
+    pa_about about;
+    plot_fn *draw;
+} plot_kind;
+
+static const plot_kind kinds[] = {
+    {{"utilization", "the series over time, a panel for each monitor, under the program's phases"},
+     plot_utilization},
+    {{"flame", "the call tree, growing up from its roots"}, plot_flame},
+    {{"icicle", "the call tree, hanging down from its roots"}, plot_icicle},
+    {{"timeline", "spans over time, by thread and depth, and GPU work by stream"}, plot_timeline},
+    {{"bars", "the time in each block, or else the costliest functions"}, plot_bars},
+};
+
+static const char *const format_names[] = {
+    [FORMAT_PNG] = "png", [FORMAT_SVG] = "svg", [FORMAT_PDF] = "pdf"};
+
+typedef struct picture_size {
+    unsigned long width, height;
+} picture_size;
+
+typedef struct settings {
+    plot_fn *draw;
+    const char *series, *title, *output, *format;
+    pa_view_options view;
+    picture_size size;
+    uint64_t dpi;
+    bool compare, dark;
+} settings;
+
+static const pa_about *kind_about(size_t index) {
+    return index < COUNT_OF(kinds) ? &kinds[index].about : NULL;
+}
+
+static void set_kind(const option *given, const char *value, void *target) {
+    text names = {0};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strcmp(kinds[i].about.name, value) == 0) {
+            *(plot_fn **)target = kinds[i].draw;
+            text_free(&names);
+            return;
+        }
+        text_printf(&names, "%s%s", i ? ", " : "", kinds[i].about.name);
+    }
+    tool_fail("--%s: unknown kind '%s'; choose from: %s", given->name, value, text_of(&names));
+}
+
+static void set_size(const option *given, const char *value, void *target) {
+    char *end;
+    picture_size size = {strtoul(value, &end, 10), 0};
+    bool has_height = *end == 'x' || *end == 'X';
+    if (has_height)
+        size.height = strtoul(end + 1, &end, 10);
+    if (*end || size.width < LEAST_WIDTH || size.width > LONGEST_SIDE ||
+        (has_height && (size.height < LEAST_HEIGHT || size.height > LONGEST_SIDE)))
+        tool_fail("--%s: expected WIDTH or WIDTHxHEIGHT, from %dx%d to %dx%d, found '%s'",
+                  given->name, LEAST_WIDTH, LEAST_HEIGHT, LONGEST_SIDE, LONGEST_SIDE, value);
+    *(picture_size *)target = size;
+}
+
+static void set_dpi(const option *given, const char *value, void *target) {
+    set_count(given, value, target);
+    if (*(uint64_t *)target < LEAST_DPI || *(uint64_t *)target > MOST_DPI)
+        tool_fail("--%s: expected %d to %d, found '%s'", given->name, LEAST_DPI, MOST_DPI, value);
+}
+
+#define SETTING(field) offsetof(settings, field)
+
+static const option plot_options[] = {
+    {"kind", 0, "NAME",
+     "one of the kinds below; by default utilization where there are series, and else flame",
+     set_kind, SETTING(draw), 0},
+    {"series", 0, "RE", "plot only the series whose name RE finds", set_string, SETTING(series), 0},
+    {"compare", 0, NULL, "take each file for a run, and overlay their series, each from its start",
+     set_flag, SETTING(compare), 0},
+    {"top", 0, "N", "draw the N costliest bars, or boxes of a flame or icicle graph", set_count,
+     SETTING(view.top), 0},
+    {"depth", 0, "N", "draw N levels of calls, blocks or phases", set_count, SETTING(view.depth),
+     0},
+    {"invert", 0, NULL, "in a flame or icicle graph, start from self cost and go on to the callers",
+     set_bit, SETTING(view.flags), PA_VIEW_INVERT},
+    {0},
+};
+
+static const option output_options[] = {
+    {"output", 'o', "FILE", "write to FILE, as its extension says: .png, .svg or .pdf", set_string,
+     SETTING(output), 0},
+    {"format", 0, "NAME", "png, svg or pdf, whatever the extension", set_string, SETTING(format),
+     0},
+    {"title", 0, "TEXT", "by default the recorded command, or the file's name", set_string,
+     SETTING(title), 0},
+    {"size", 0, "WIDTH[xHEIGHT]",
+     "in pixels at 96 dpi; by default 1100 wide, and as high as the content needs", set_size,
+     SETTING(size), 0},
+    {"dpi", 0, "N", "the same picture with finer pixels: 192 has twice as many each way", set_dpi,
+     SETTING(dpi), 0},
+    {"dark", 0, NULL, "light on a dark background", set_flag, SETTING(dark), 0},
+    {0},
+};
+
+static const help_list help_lists[] = {
+    {"Kinds", kind_about},
+    {"Input formats", pa_input_format},
+    {0},
+};
+
+static const char purpose[] =
+    "Draws a profile as a PNG, SVG or PDF picture. Several files are merged on one time axis, so "
+    "the blocks of one can label the utilization in another.";
+
+static const char examples[] =
+    "  profplot trace.bin -o util.png                  utilization, under its phases\n"
+    "  profplot trace.bin --time 10:20 -o part.svg     ten seconds of it\n"
+    "  profplot trace.bin --series gpu -o gpu.pdf      only the GPUs\n"
+    "  profplot --compare old.bin new.bin -o both.png  two runs, overlaid\n"
+    "  profplot stats.prof -o flame.png                a flame graph\n"
+    "  profplot torch.json --kind timeline -o t.png    threads and GPU streams\n";
+
+static picture_format choose_format(const settings *chosen) {
+    bool standard = output_is_standard(chosen->output);
+    if (standard && (!(chosen->output || chosen->format) || isatty(STDOUT_FILENO)))
+        tool_fail("name the picture with -o, such as -o plot.png; see %s --help", tool_name());
+    const char *dot = standard ? ".png" : strrchr(chosen->output, '.');
+    const char *name = chosen->format ? chosen->format : dot ? dot + 1 : "";
+    for (size_t i = 0; i < COUNT_OF(format_names); i++)
+        if (strcasecmp(name, format_names[i]) == 0)
+            return (picture_format)i;
+    if (chosen->format)
+        tool_fail("--format: expected png, svg or pdf, found '%s'", name);
+    tool_fail("%s: expected the extension .png, .svg or .pdf, or else --format", chosen->output);
+}
+
+/* Some options belong to some kinds, and so choose one. */
+static void settle_kind(settings *chosen, size_t path_count) {
+    const char *for_series = chosen->compare ? "--compare" : chosen->series ? "--series" : NULL;
+    bool invert = chosen->view.flags & PA_VIEW_INVERT;
+    if (!chosen->draw && (for_series || invert))
+        chosen->draw = for_series ? plot_utilization : plot_flame;
+    if (for_series && chosen->draw != plot_utilization)
+        tool_fail("%s needs --kind utilization", for_series);
+    if (invert && chosen->draw != plot_flame && chosen->draw != plot_icicle)
+        tool_fail("--invert needs --kind flame or icicle");
+    if (chosen->compare && (path_count < 2 || path_count > MOST_RUNS))
+        tool_fail("--compare takes from 2 to %d files, found %zu", MOST_RUNS, path_count);
+}
+
+static plot_fn *fitting_kind(const run *only) {
+    if (pa_timeline_describe(only->timeline)->series_count)
+        return plot_utilization;
+    pa_error err;
+    pa_view_options options = {.size = sizeof options, .top = 1};
+    pa_table *table = pa_view_run(only->profile, NULL, &options, &err);
+    bool has_tree = !table || pa_table_describe(table)->nested;
+    pa_table_free(table);
+    return has_tree ? plot_flame : plot_bars;
+}
+
+/* load_inputs would use up the selection, which every run needs. */
+static run load_run(const settings *chosen, input_settings inputs, char **paths, size_t count) {
+    const pa_selection *selection = inputs.selection;
+    inputs.load.flags |= pa_selection_needs(selection);
+    inputs.selection = NULL;
+    pa_profile *whole = load_inputs(&inputs, paths, count);
+    output_refuse_inputs(chosen->output, whole);
+    pa_error err;
+    run loaded = {paths[0], pa_select(whole, selection, &err), NULL};
+    if (!loaded.profile)
+        fail_on_profile(whole, &err);
+    pa_profile_free(whole);
+    pa_timeline_options options = {.size = sizeof options, .series = chosen->series};
+    loaded.timeline = pa_timeline_new(loaded.profile, &options, &err);
+    if (!loaded.timeline)
+        tool_fail("%s%s", err.code == PA_ERR_USAGE ? "--series: " : "", err.message);
+    return loaded;
+}
+
+static void add_paths(text *built, char **paths, size_t count, const char *separator) {
+    size_t named = count > MOST_FILES_NAMED ? 1 : count;
+    for (size_t i = 0; i < named; i++)
+        text_printf(built, "%s%s", i ? separator : "",
+                    strcmp(paths[i], "-") == 0 ? "standard input" : paths[i]);
+    if (named < count)
+        text_printf(built, " and %zu more", count - named);
+}
+
+static void write_titles(plot *job, const char *title, char **paths, size_t count) {
+    page *sheet = &job->sheet;
+    const pa_origin *origin = pa_profile_origin(job->runs->profile, 0);
+    bool compared = job->run_count > 1;
+    if (!title && !compared)
+        title = origin->command;
+    if (title)
+        text_add(&sheet->title, title);
+    add_paths(title ? &sheet->subtitle : &sheet->title, paths, count, compared ? " vs " : ", ");
+    if (origin->host && !compared)
+        text_printf(&sheet->subtitle, "%son %s", sheet->subtitle.length ? " · " : "", origin->host);
+}
+
+static const pa_warning *table_warning(const void *table, size_t index) {
+    return pa_table_warning(table, index);
+}
+
+static const pa_warning *profile_warning(const void *profile, size_t index) {
+    return pa_profile_warning(profile, index);
+}
+
+static void warn(const plot *job, const input_settings *inputs) {
+    if (job->table)
+        report_warnings(inputs, table_warning, job->table);
+    for (size_t i = 0; !job->table && i < job->run_count; i++)
+        report_warnings(inputs, profile_warning, job->runs[i].profile);
+    if (job->sheet.omissions.length)
+        tool_say("note: %s", text_of(&job->sheet.omissions));
+}
+
+static void write_picture(canvas *c, const char *path) {
+    canvas_finish(c);
+    output out = output_open(path);
+    fwrite(c->encoded.bytes, 1, c->encoded.length, out.stream);
+    output_close(&out);
+}
+
+static void plot_free(plot *job) {
+    for (size_t i = 0; i < job->run_count; i++) {
+        pa_timeline_free(job->runs[i].timeline);
+        pa_profile_free(job->runs[i].profile);
+    }
+    pa_table_free(job->table);
+    page_free(&job->sheet);
+}
+
+int main(int argc, char **argv) {
+    tool_start("profplot");
+    settings chosen = {
+        .view.size = sizeof chosen.view, .size.width = DEFAULT_WIDTH, .dpi = (uint64_t)PLAIN_DPI};
+    input_settings inputs = {0};
+    const option_group groups[] = {{"Plot", plot_options, &chosen},
+                                   {"Selection", selection_options, &inputs},
+                                   {"Input", input_options, &inputs},
+                                   {"Output", output_options, &chosen},
+                                   {0}};
+    const command self = {.usage = "[OPTION]... FILE... -o PICTURE",
+                          .purpose = purpose,
+                          .groups = groups,
+                          .lists = help_lists,
+                          .examples = examples};
+    size_t path_count = parse_command_line(&self, argc, argv);
+    picture_format format = choose_format(&chosen);
+    settle_kind(&chosen, path_count);
+    chosen.view.metric = inputs.metric;
+
+    run runs[MOST_RUNS];
+    plot job = {.runs = runs,
+                .run_count = chosen.compare ? path_count : 1,
+                .series_pattern = chosen.series,
+                .view = chosen.view};
+    for (size_t i = 0; i < job.run_count; i++)
+        runs[i] = load_run(&chosen, inputs, argv + i, chosen.compare ? 1 : path_count);
+    pa_selection_free(inputs.selection);
+
+    job.sheet = (page){.canvas = canvas_new(format, (double)chosen.dpi, palette_of(chosen.dark)),
+                       .width = (double)chosen.size.width,
+                       .height = (double)chosen.size.height};
+    write_titles(&job, chosen.title, argv, path_count);
+    (chosen.draw ? chosen.draw : fitting_kind(runs))(&job);
+    warn(&job, &inputs);
+    write_picture(&job.sheet.canvas, chosen.output);
+    plot_free(&job);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,32 @@
+/* Every span over time, by track and depth. */
+#include "profplot/lanes.h"
+
+#define TALLEST_LANES 2400.0
+#define SPACE_ABOVE_AXIS 6.0
+
+void plot_timeline(plot *job) {
+    page *sheet = &job->sheet;
+    const canvas *c = &sheet->canvas;
+    const pa_timeline_info *info = pa_timeline_describe(job->runs->timeline);
+    if (!info->has_spans)
+        fail_on_run(job->runs, "a timeline needs spans or timed blocks, and none were recorded or "
+                               "selected; try --kind flame");
+    lanes all = lanes_open(job->runs, ALL_SPANS, job->view.depth);
+    double below = SPACE_ABOVE_AXIS + X_AXIS_HEIGHT;
+    double most_heading = 1.5 * LINE_HEIGHT;
+    lanes_fit(&all, sheet, page_room(sheet, TALLEST_LANES) - most_heading - below, NULL);
+    if (lanes_height(&all) == 0)
+        fail_for_room(sheet);
+    page_note(sheet, "Spans too short to draw are stacked by their share of the time.");
+
+    double heading = legend_height(c, &all.key, sheet->width - 2 * PAGE_MARGIN);
+    box area = page_begin(sheet, heading + lanes_height(&all) + below);
+    draw_legend(c, &all.key, area.x, area.y, area.width);
+    area.y += heading;
+    area.height -= heading + X_AXIS_HEIGHT;
+    axis time = axis_over(info->from, info->to, "seconds");
+    draw_x_grid(c, &time, area);
+    draw_lanes(c, &all, &time, area);
+    draw_x_axis(c, &time, area, "time from the start");
+    lanes_free(&all);
+}
