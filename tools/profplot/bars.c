@@ -1,6 +1,5 @@
 /* A bar for each block, nested as they ran, or else for each of the costliest functions. */
 #include <math.h>
-#include <string.h>
 
 #include "common/units.h"
 #include "profplot/axis.h"
@@ -40,24 +39,16 @@ static double indent_at(const chart *bars, size_t row) {
     return INDENT * fmin(pa_table_row(bars->table, row)->depth, DEEPEST_INDENT);
 }
 
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static void spell_name(const chart *bars, size_t row, text *name, text *place) {
     text_clear(name);
     text_clear(place);
     add_row_name(name, bars->table, row);
     const pa_function *function =
         pa_table_function(bars->table, row, pa_table_find_column(bars->table, "function"));
-    if (!function || bars->info->nested)
+    if (!function || bars->info->nested || !home_of(function))
         return;
-    const char *home = function->file ? function->file : function->object;
-    if (!home || strcmp(home, "~") == 0)
-        return;
-    text_add(place, last_part(home));
-    if (function->file && function->line)
+    text_add(place, short_path(home_of(function)));
+    if (function->line)
         text_printf(place, ":%u", function->line);
 }
 

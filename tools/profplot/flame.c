@@ -5,6 +5,7 @@
 #include "profplot/axis.h"
 #include "profplot/legend.h"
 #include "profplot/plot.h"
+#include "profplot/tints.h"
 
 enum {
     MOST_ROWS = 5000
@@ -15,6 +16,7 @@ enum {
 #define LOWEST_LEVEL 4.0
 #define TALLEST_GRAPH 1400.0
 #define NARROWEST_BOX 0.5
+#define NO_HOME "no file"
 
 typedef struct frame {
     double start, cost; /* the cost is 0 for a row that cannot be drawn */
@@ -27,6 +29,7 @@ typedef struct graph {
     double total;
     uint32_t levels;
     bool has_negative;
+    tint_book homes; /* the files or objects with the most cost */
 } graph;
 
 /* Where the next box of a level goes, and where its parent ends. */
@@ -51,34 +54,62 @@ static void place_frames(graph *g, size_t count) {
     free(open);
 }
 
+static const pa_function *function_at(const graph *g, size_t row) {
+    return pa_table_function(g->table, row, pa_table_find_column(g->table, "function"));
+}
+
+static colour tint_of_home(const palette *colours, graph *g, const char *home) {
+    uint8_t tint = tint_from_book(&g->homes, home);
+    return tint == TINT_COUNT ? colours->tint_of_others : colours->tints[tint];
+}
+
+static colour tint_of_row(const palette *colours, graph *g, size_t row) {
+    const pa_function *function = function_at(g, row);
+    if (!function)
+        return colours->tints[TINT_OF_REST];
+    if (g->homes.count == 0)
+        return colours->tints[tint_by_chance(function->name)];
+    return tint_of_home(colours, g, home_of(function) ? home_of(function) : NO_HOME);
+}
+
+static bool is_visible(const graph *g, size_t row, double width) {
+    return g->frames[row].cost / g->total * width >= NARROWEST_BOX;
+}
+
+/* Code of one file has one tint. Where that would make all alike, tints only part neighbours. */
+static void choose_tints(graph *g, double width, legend *key, const palette *colours) {
+    size_t count = pa_table_describe(g->table)->row_count;
+    weighed_name *homes = tool_alloc(count, sizeof *homes);
+    for (size_t row = 0; row < count; row++) {
+        const pa_function *function = function_at(g, row);
+        if (function && is_visible(g, row, width))
+            homes[row] = (weighed_name){home_of(function) ? home_of(function) : NO_HOME,
+                                        g->frames[row].cost};
+    }
+    size_t distinct = rank_names(homes, count);
+    for (size_t i = 0; distinct > 1 && i < distinct; i++)
+        legend_add(key, SWATCH_BOX, tint_of_home(colours, g, homes[i].name),
+                   i < TINT_COUNT ? short_path(homes[i].name) : "other files");
+    free(homes);
+}
+
 static void survey(graph *g, double width, legend *key, const palette *colours) {
+    choose_tints(g, width, key, colours);
     for (size_t row = 0; row < pa_table_describe(g->table)->row_count; row++) {
         const pa_row *about = pa_table_row(g->table, row);
-        if (g->frames[row].cost / g->total * width < NARROWEST_BOX)
+        if (!is_visible(g, row, width))
             continue;
         if (about->depth >= g->levels)
             g->levels = about->depth + 1;
         if (about->kind == PA_ROW_REST)
             legend_add(key, SWATCH_BOX, colours->tints[TINT_OF_REST], "the rest");
         if (pa_table_is_estimate(g->table, row, g->cost_column))
-            legend_add(key, SWATCH_HATCHED, colours->tints[0], "estimated");
+            legend_add(key, SWATCH_HATCHED, colours->muted, "estimated");
     }
 }
 
-/* Code of one file has one tint, in shades that part neighbours. */
-static colour shade_of(const palette *colours, const pa_function *function) {
-    if (!function)
-        return colours->tints[TINT_OF_REST];
-    const char *home = function->file     ? function->file
-                       : function->object ? function->object
-                                          : function->name;
-    return blend(colours->tints[tint_of_name(home)], 0xffffff, 0.04 * tint_of_name(function->name));
-}
-
-static void draw_frame(const canvas *c, const graph *g, size_t row, box area) {
-    const pa_function *function =
-        pa_table_function(g->table, row, pa_table_find_column(g->table, "function"));
-    fill_box(c, area, shade_of(c->colours, function));
+static void draw_frame(const canvas *c, graph *g, size_t row, box area) {
+    fill_box(c, area, tint_of_row(c->colours, g, row));
     if (pa_table_is_estimate(g->table, row, g->cost_column))
         hatch_box(c, area, 0xffffff);
     text name = {0};
@@ -88,8 +119,7 @@ static void draw_frame(const canvas *c, const graph *g, size_t row, box area) {
     text_free(&name);
 }
 
-static void draw_frames(const canvas *c, const graph *g, const axis *across, box area,
-                        bool upward) {
+static void draw_frames(const canvas *c, graph *g, const axis *across, box area, bool upward) {
     double step = fmin(area.height / g->levels, TALLEST_LEVEL);
     for (size_t row = 0; row < pa_table_describe(g->table)->row_count; row++) {
         uint32_t depth = pa_table_row(g->table, row)->depth;

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "profplot/slivers.h"
 #include "profplot/ticks.h"
@@ -12,7 +11,8 @@ enum {
     OUTER_LEVELS = 3,
     MOST_PHASE_LEVELS = 32,
     LEVELS_WORTH_A_TRACK = 2,
-    MOST_EDGED_PHASES = 16
+    MOST_EDGED_PHASES = 16,
+    MOST_NAMES_FOR_LEGEND = 2 * TINT_COUNT
 };
 
 #define CAPTION_HEIGHT 18.0
@@ -178,58 +178,40 @@ static void place_lanes(lanes *all) {
         }
 }
 
-typedef struct usage {
-    const pa_function *function;
-    double time;
-} usage;
-
-static int by_falling_time(const void *a, const void *b) {
-    const usage *left = a;
-    const usage *right = b;
-    if (!left->function || !right->function)
-        return !left->function - !right->function;
-    int order = (left->time < right->time) - (left->time > right->time);
-    return order ? order : strcmp(left->function->name, right->function->name);
-}
-
-static uint8_t tint_from_book(tint_book *book, const char *name) {
-    for (size_t i = 0; i < book->count; i++)
-        if (strcmp(book->names[i], name) == 0)
-            return (uint8_t)i;
-    if (book->count == TINT_COUNT)
-        return TINT_OF_REST;
-    book->names[book->count] = name;
-    return (uint8_t)book->count++;
-}
-
-/* The longest phases get a tint each, and the legend names them. */
+/* The longest get a tint each, and the legend names them, unless most of a timeline would be grey.
+ */
 static void choose_tints(lanes *all, const palette *colours, tint_book *book) {
     size_t count = info_of(all)->function_count;
-    usage *used = tool_alloc(count, sizeof *used);
+    const char **names = tool_alloc(count, sizeof *names);
+    weighed_name *ranked = tool_alloc(count, sizeof *ranked);
     bool has_open = false;
     for (walk w = {.all = all}; next_shown(&w);) {
-        used[w.span.function->id].function = w.span.function;
-        used[w.span.function->id].time += w.span.end - w.span.start;
+        uint32_t id = w.span.function->id;
+        ranked[id].name = names[id] = w.span.function->name;
+        ranked[id].weight += w.span.end - w.span.start;
         has_open |= w.span.open;
     }
-    qsort(used, count, sizeof *used, by_falling_time);
-    for (size_t i = 0; i < count && used[i].function; i++) {
-        const char *name = used[i].function->name;
-        uint8_t tint = book ? tint_from_book(book, name) : tint_of_name(name);
-        all->tints[used[i].function->id] = tint;
-        if (book)
-            legend_add(&all->key, SWATCH_BOX, colours->tints[tint],
-                       tint == TINT_OF_REST ? "others" : name);
+    size_t distinct = rank_names(ranked, count);
+    bool listed = all->choice == PHASES || distinct <= MOST_NAMES_FOR_LEGEND;
+    for (size_t i = 0; listed && i < distinct; i++) {
+        uint8_t tint = tint_from_book(book, ranked[i].name);
+        legend_add(&all->key, SWATCH_BOX, colours->tints[tint],
+                   tint == TINT_OF_REST ? "others" : ranked[i].name);
     }
+    for (size_t id = 0; id < count; id++)
+        if (names[id])
+            all->tints[id] = listed ? tint_from_book(book, names[id]) : tint_by_chance(names[id]);
+    free(names);
+    free(ranked);
     if (has_open)
         legend_add(&all->key, SWATCH_HATCHED, colours->tints[TINT_OF_REST], "never finished");
     if (info_of(all)->tick_count)
         legend_add(&all->key, SWATCH_MARKER, colours->muted, "tick");
-    free(used);
 }
 
 void lanes_fit(lanes *all, page *sheet, double room, tint_book *book) {
     extent whole = extent_of(all);
+
     shrink(all, room);
     extent shown = extent_of(all);
     const char *what = all->choice == PHASES ? "phases" : "spans";

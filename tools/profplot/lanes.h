@@ -5,6 +5,7 @@
 #include "profplot/axis.h"
 #include "profplot/legend.h"
 #include "profplot/plot.h"
+#include "profplot/tints.h"
 
 #define SPAN_ROW_HEIGHT 18.0
 
@@ -12,12 +13,6 @@ typedef enum span_choice {
     ALL_SPANS,
     PHASES /* the blocks where there are any, and otherwise the outer spans */
 } span_choice;
-
-/* The names that have a tint of their own. Runs that are compared share one. */
-typedef struct tint_book {
-    const char *names[TINT_COUNT];
-    size_t count;
-} tint_book;
 
 typedef struct lanes {
     const run *owner;
@@ -33,7 +28,7 @@ typedef struct lanes {
 lanes lanes_open(const run *owner, span_choice choice, uint64_t depth);
 
 /* Leaves out levels, then the least busy tracks, until the lanes are at most `room` high, and says
- * so on the page. Then it fills the legend. */
+ * so on the page. Then it fills the legend. Runs that are compared share a `book`. */
 void lanes_fit(lanes *all, page *sheet, double room, tint_book *book);
 
 /* Without the legend. 0 if there is nothing to draw. */

@@ -10,7 +10,7 @@
 #define SWATCH_GAP 5.0
 #define ENTRY_GAP 14.0
 #define REMARK_GAP 8.0
-#define LONGEST_LABEL 260.0
+#define LONGEST_LABEL 220.0
 #define SPACE_BELOW 5.0
 
 void legend_add(legend *key, swatch look, colour shade, const char *label) {

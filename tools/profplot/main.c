@@ -195,11 +195,14 @@ static run load_run(const settings *chosen, input_settings inputs, char **paths,
     return loaded;
 }
 
-static void add_paths(text *built, char **paths, size_t count, const char *separator) {
+/* The files of runs that are compared often differ only in their folders. */
+static void add_paths(text *built, char **paths, size_t count, bool compared) {
     size_t named = count > MOST_FILES_NAMED ? 1 : count;
-    for (size_t i = 0; i < named; i++)
-        text_printf(built, "%s%s", i ? separator : "",
-                    strcmp(paths[i], "-") == 0 ? "standard input" : paths[i]);
+    for (size_t i = 0; i < named; i++) {
+        const char *path = strcmp(paths[i], "-") == 0 ? "standard input" : paths[i];
+        text_add(built, i == 0 ? "" : compared ? " vs " : ", ");
+        text_add(built, compared ? path : short_path(path));
+    }
     if (named < count)
         text_printf(built, " and %zu more", count - named);
 }
@@ -212,7 +215,7 @@ static void write_titles(plot *job, const char *title, char **paths, size_t coun
         title = origin->command;
     if (title)
         text_add(&sheet->title, title);
-    add_paths(title ? &sheet->subtitle : &sheet->title, paths, count, compared ? " vs " : ", ");
+    add_paths(title ? &sheet->subtitle : &sheet->title, paths, count, compared);
     if (origin->host && !compared)
         text_printf(&sheet->subtitle, "%son %s", sheet->subtitle.length ? " · " : "", origin->host);
 }

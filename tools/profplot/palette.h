@@ -30,6 +30,7 @@ typedef struct palette {
     colour paper, ink, muted, grid, frame;
     colour hues[HUE_COUNT];
     colour tints[TINT_COUNT + 1];
+    colour tint_of_others; /* where the rest's tint has its own meaning */
     colour on_tint;
     colour ramp[RAMP_STOPS];
 } palette;
@@ -39,8 +40,5 @@ const palette *palette_of(bool dark);
 /* `share` runs from 0 to 1. */
 colour blend(colour from, colour to, double share);
 colour ramp_colour(const palette *colours, double share);
-
-/* The same for a name in every picture. */
-uint8_t tint_of_name(const char *name);
 
 #endif

@@ -1,6 +1,7 @@
 #include "profplot/plot.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "common/inputs.h"
 #include "common/render/wording.h"
@@ -39,12 +40,23 @@ void add_row_name(text *built, const pa_table *table, size_t row) {
         add_rest_name(built, pa_table_row(table, row));
 }
 
+/* cProfile gives built-in functions the file "~". */
+const char *home_of(const pa_function *function) {
+    return function->file && strcmp(function->file, "~") != 0 ? function->file : function->object;
+}
+
+const char *short_path(const char *path) {
+    const char *within = pa_path_within_library(path);
+    const char *slash = strrchr(path, '/');
+    return within == path && slash && slash[1] ? slash + 1 : within;
+}
+
 static void add_part(text *built, size_t start, const char *kind, const char *name,
                      const char *id) {
     if (!name && !id)
         return;
     text_add(built, built->length > start ? ", " : "");
-    if (name && id)
+    if (name && id && !strstr(name, id))
         text_printf(built, "%s (%s)", name, id);
     else if (name)
         text_add(built, name);

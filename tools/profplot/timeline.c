@@ -2,6 +2,7 @@
 #include "profplot/lanes.h"
 
 #define TALLEST_LANES 2400.0
+#define MOST_LEGEND_LINES 2.5
 #define SPACE_ABOVE_AXIS 6.0
 
 void plot_timeline(plot *job) {
@@ -13,15 +14,19 @@ void plot_timeline(plot *job) {
                                "selected; try --kind flame");
     lanes all = lanes_open(job->runs, ALL_SPANS, job->view.depth);
     double below = SPACE_ABOVE_AXIS + X_AXIS_HEIGHT;
-    double most_heading = 1.5 * LINE_HEIGHT;
-    lanes_fit(&all, sheet, page_room(sheet, TALLEST_LANES) - most_heading - below, NULL);
+    double most_heading = MOST_LEGEND_LINES * LINE_HEIGHT;
+    double room = page_room(sheet, TALLEST_LANES) - below;
+    lanes_fit(&all, sheet, room - most_heading, &(tint_book){0});
     if (lanes_height(&all) == 0)
         fail_for_room(sheet);
     page_note(sheet, "Spans too short to draw are stacked by their share of the time.");
 
     double heading = legend_height(c, &all.key, sheet->width - 2 * PAGE_MARGIN);
+    if (heading + lanes_height(&all) > room)
+        heading = 0;
     box area = page_begin(sheet, heading + lanes_height(&all) + below);
-    draw_legend(c, &all.key, area.x, area.y, area.width);
+    if (heading > 0)
+        draw_legend(c, &all.key, area.x, area.y, area.width);
     area.y += heading;
     area.height -= heading + X_AXIS_HEIGHT;
     axis time = axis_over(info->from, info->to, "seconds");

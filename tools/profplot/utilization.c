@@ -155,7 +155,7 @@ static void fit_page(figure *f) {
     while (f->parts.count > 1 && !fits(f, room))
         drop_last_panel(&f->parts);
     for (size_t i = 0; i < f->job->run_count && !fits(f, room); i++)
-        lanes_fit(&f->phases[i], sheet, 0, NULL);
+        lanes_fit(&f->phases[i], sheet, 0, &(tint_book){0});
     if (!fits(f, room))
         fail_for_room(sheet);
     if (f->parts.left_out)
