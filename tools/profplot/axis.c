@@ -167,6 +167,7 @@ void draw_x_grid(const canvas *c, const axis *across, box area) {
 void draw_x_axis(const canvas *c, const axis *across, box area, const char *caption) {
     ticks marks = choose_x_ticks(c, across, area.width);
     double y = area.y + area.height;
+    double free_from = 0;
     lettering style = {.shade = c->colours->muted, .side = ANCHOR_CENTRE};
     text label = {0};
     use_colour(c, c->colours->frame, 1);
@@ -176,9 +177,13 @@ void draw_x_axis(const canvas *c, const axis *across, box area, const char *capt
         use_colour(c, c->colours->frame, 1);
         draw_rule(c, x, y, x, y + TICK_LENGTH + 1);
         /* A label may reach into the page's margin, and no further. */
-        double inset = measure_text(c, text_of(&label), FONT_PLAIN) / 2 - 2 * LABEL_GAP;
-        x = fmin(fmax(x, area.x + inset), area.x + area.width - inset);
+        double half = measure_text(c, text_of(&label), FONT_PLAIN) / 2;
+        x = fmin(fmax(x, area.x + half - 2 * LABEL_GAP),
+                 area.x + area.width - half + 2 * LABEL_GAP);
+        if (x - half < free_from)
+            continue;
         draw_text(c, text_of(&label), x, y + TICK_LENGTH + LINE_HEIGHT / 2 + 1, style);
+        free_from = x + half + LABEL_GAP;
     }
     style.room = area.width;
     draw_text(c, caption, area.x + area.width / 2, y + X_AXIS_HEIGHT - LINE_HEIGHT / 2 + 1, style);

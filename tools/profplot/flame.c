@@ -16,6 +16,7 @@ enum {
 #define LOWEST_LEVEL 4.0
 #define TALLEST_GRAPH 1400.0
 #define NARROWEST_BOX 0.5
+#define MOST_SHARE_FOR_FILES 0.2 /* of the height, for their legend */
 #define NO_HOME "no file"
 
 typedef struct frame {
@@ -94,7 +95,6 @@ static void choose_tints(graph *g, double width, legend *key, const palette *col
 }
 
 static void survey(graph *g, double width, legend *key, const palette *colours) {
-    choose_tints(g, width, key, colours);
     for (size_t row = 0; row < pa_table_describe(g->table)->row_count; row++) {
         const pa_row *about = pa_table_row(g->table, row);
         if (!is_visible(g, row, width))
@@ -162,6 +162,11 @@ static void plot_tree(plot *job, bool upward) {
 
     legend key = {0};
     double width = sheet->width - 2 * PAGE_MARGIN;
+    choose_tints(&g, width, &key, c->colours);
+    if (legend_height(c, &key, width) > MOST_SHARE_FOR_FILES * page_room(sheet, INFINITY)) {
+        legend_free(&key);
+        key = (legend){0};
+    }
     survey(&g, width, &key, c->colours);
     double heading = legend_height(c, &key, width);
     double around = heading + X_AXIS_HEIGHT;

@@ -178,6 +178,14 @@ static void place_lanes(lanes *all) {
         }
 }
 
+static void list_tint(legend *key, const palette *colours, uint8_t tint, const char *name) {
+    text stem = {0};
+    text_add_bytes(&stem, name, stem_length(name));
+    legend_add(key, SWATCH_BOX, colours->tints[tint],
+               tint == TINT_OF_REST ? "others" : text_of(&stem));
+    text_free(&stem);
+}
+
 /* The longest get a tint each, and the legend names them, unless most of a timeline would be grey.
  */
 static void choose_tints(lanes *all, const palette *colours, tint_book *book) {
@@ -193,11 +201,8 @@ static void choose_tints(lanes *all, const palette *colours, tint_book *book) {
     }
     size_t distinct = rank_names(ranked, count);
     bool listed = all->choice == PHASES || distinct <= MOST_NAMES_FOR_LEGEND;
-    for (size_t i = 0; listed && i < distinct; i++) {
-        uint8_t tint = tint_from_book(book, ranked[i].name);
-        legend_add(&all->key, SWATCH_BOX, colours->tints[tint],
-                   tint == TINT_OF_REST ? "others" : ranked[i].name);
-    }
+    for (size_t i = 0; listed && i < distinct; i++)
+        list_tint(&all->key, colours, tint_from_book(book, ranked[i].name), ranked[i].name);
     for (size_t id = 0; id < count; id++)
         if (names[id])
             all->tints[id] = listed ? tint_from_book(book, names[id]) : tint_by_chance(names[id]);

@@ -17,6 +17,9 @@ typedef struct weighed_name {
     double weight;
 } weighed_name;
 
+/* Numbered steps, such as "ProfilerStep#3", count as one name: that before the number. */
+size_t stem_length(const char *name);
+
 /* Adds up the weights of equal names, and reorders the list so that it starts with the distinct
  * names, weightiest first. Gives their number. */
 size_t rank_names(weighed_name *list, size_t count);
