@@ -39,7 +39,7 @@ def test_each_monitor_has_a_panel_that_says_what_it_measures(plot, write):
     assert heights == sorted(set(heights))
     assert "100% is all cores" in words.whole and "100% is one core" in words.whole
     assert words.texts.count("Model X · the whole device, other jobs included") == 2
-    assert {"cpu0", "cpu1", "limit 200%", "limit 16 GiB", "limit 2 GiB"} <= set(words.texts)
+    assert {"cpu1", "CPU limit 200%", "memory limit 16 GiB", "limit 2 GiB"} <= set(words.texts)
     assert plot.stderr == ""
 
 
@@ -150,8 +150,8 @@ def test_compared_runs_start_together(plot, write):
     assert {"old.bin", "new.bin"} <= set(words.texts)
     for level, end in ("80%", "8 s"), ("40%", "6 s"):
         drawn = pixels.coloured_in_row(words.find(level).y, 0, pixels.width)
-        assert (drawn[0], drawn[-1]) == approx((words.find("0", -1).x, words.find(end).x), abs=60)
-        assert drawn[-1] == approx(words.find(end).x, abs=2) and drawn[0] < 70
+        start = 2 * words.find("2 s").x - words.find("4 s").x
+        assert (drawn[0], drawn[-1]) == approx((start, words.find(end).x), abs=2)
 
 
 def test_time_keeps_the_labels_of_the_whole_run(plot, write):
@@ -163,7 +163,7 @@ def test_time_keeps_the_labels_of_the_whole_run(plot, write):
 def test_series_chooses_and_units_share_a_panel(plot, write):
     trace = machine(2).series("inlet", "°C", [20, 21]).series("outlet", "°C", [30, 35])
     words = plot.lettering(write("t.bin", trace.bytes()), "--series", "let$")
-    assert words.find("inlet").y == approx(words.find("outlet").y) and "°C" in words.texts
+    assert words.find("inlet").y == approx(words.find("outlet").y) and "Series in °C" in words.texts
     assert "Machine" not in words.texts
     assert "finds no series" in plot.error("t.bin", "--series", "none", "-o", "p.png")
 
@@ -177,6 +177,11 @@ def test_what_does_not_fit_is_named(plot, write):
     assert sentence in words.whole and sentence in plot.stderr
 
 
+def test_a_page_too_small_for_one_panel_is_refused(plot, write):
+    name = write("t.bin", machine(2).bytes())
+    assert "320x200 is too small" in plot.error(name, "--size", "320x200", "-o", "p.png")
+
+
 def test_one_sample_is_too_few(plot, write):
     name = write("t.bin", Recording().series("cpu", "percent", [5]).bytes())
     message = plot.error(name, "-o", "p.png")
@@ -184,7 +189,7 @@ def test_one_sample_is_too_few(plot, write):
     assert not (plot.tool.folder / "p.png").exists()
 
 
-@pytest.mark.parametrize("size", ["320x200", "480x360", "800x600", "1100", "3000x2000"])
+@pytest.mark.parametrize("size", ["320x260", "480x360", "800x600", "1100", "3000x2000"])
 @pytest.mark.parametrize("cores, gpus", [(2, 0), (128, 8)])
 def test_no_text_overlaps_or_leaves_the_page(plot, write, size, cores, gpus):
     trace = machine(cores, gpus)

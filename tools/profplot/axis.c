@@ -26,11 +26,11 @@ static const multiple times[] = {{" ns", 1e-9, 0},
                                  {" h", 3600, 36000},
                                  {0}};
 static const multiple sizes[] = {{" B", 1, 0},
-                                 {" KiB", 0x1p10, 0x1p11},
-                                 {" MiB", 0x1p20, 0x1p21},
-                                 {" GiB", 0x1p30, 0x1p31},
-                                 {" TiB", 0x1p40, 0x1p41},
-                                 {" PiB", 0x1p50, 0x1p51},
+                                 {" KiB", 0x1p10, 1e3},
+                                 {" MiB", 0x1p20, 1e3 * 0x1p10},
+                                 {" GiB", 0x1p30, 1e3 * 0x1p20},
+                                 {" TiB", 0x1p40, 1e3 * 0x1p30},
+                                 {" PiB", 0x1p50, 1e3 * 0x1p40},
                                  {0}};
 static const multiple counts[] = {{"", 1, 0},      {"k", 1e3, 1e4},   {"M", 1e6, 2e6},
                                   {"G", 1e9, 2e9}, {"T", 1e12, 2e12}, {0}};
@@ -96,7 +96,7 @@ double y_of(const axis *up, box area, double value) {
 
 void add_quantity(text *built, double value, const char *unit) {
     notation written = notation_of(unit);
-    const multiple *scale = multiple_for(written.multiples, fabs(value) * 2);
+    const multiple *scale = multiple_for(written.multiples, fabs(value));
     value /= scale->size;
     if (fabs(value) < 999.5)
         text_printf(built, "%.3g", value);

@@ -49,12 +49,14 @@ static size_t shared_prefix(const panel *part) {
 static void title_others(panel *part) {
     const pa_timeline_series *first = part->curves->series;
     text *title = &part->key.title;
-    if (has_one_name(part))
+    if (has_one_name(part)) {
         text_add(title, first->name);
-    else if (shared_prefix(part))
+    } else if (shared_prefix(part) || !first->unit) {
         text_add_bytes(title, first->name, shared_prefix(part));
-    else
-        text_add(title, "Other series");
+    } else {
+        text_printf(title, "Series in %s", first->unit);
+        return;
+    }
     if (first->unit && !ticks_show_unit(first->unit))
         add_remark(&part->key, first->unit);
 }
@@ -98,6 +100,8 @@ static void label_curves(panel *part, const palette *colours) {
             shade = (hue)(is_core(line) ? 1 + next_hue++ % (HUE_COUNT - 1) : next_hue++);
         line->shade = line->look == SWATCH_DASHED ? colours->ink : colours->hues[shade];
         bool among_many = is_core(line) && cores > MOST_CORES_NAMED;
+        if (is_core(line))
+            add_remark(&part->key, "a thin line is one core");
         text_clear(&label);
         add_label(&label, part, line, cores);
         if (line->values == 0 && !among_many)
@@ -129,13 +133,10 @@ void caption_panel(panel *part, const plot *job) {
     }
     for (size_t i = 0; i < part->count; i++)
         add_remark(&part->key, part->curves[i].means->remark);
-    for (size_t i = 0; i < part->count; i++)
-        if (is_core(&part->curves[i]))
-            add_remark(&part->key, "a core's 100% is that core");
     if (job->run_count > 1)
         label_runs(part, job);
     else if (part->home == MONITOR_CORES)
-        legend_add(&part->key, SWATCH_RAMP, 0, "0 to 100%");
+        legend_add(&part->key, SWATCH_RAMP, 0, "0 to 100% of each core");
     else
         label_curves(part, job->sheet.canvas.colours);
 }

@@ -4,6 +4,7 @@
 
 #define CLOSEST_STEPS 2.0 /* pixels between values */
 #define MEAN_SPACING 3.0
+#define BAND_OPACITY 0.42
 #define BAR_OPACITY 0.2
 #define DOT_RADIUS 1.8
 
@@ -50,8 +51,12 @@ static void add_tops(const canvas *c, const curve *line, stretch part, const axi
     }
 }
 
-void draw_curve_band(const canvas *c, const curve *line, const axis *up, box area) {
-    for (stretch part = {0}; line->dense && next_stretch(line, &part);) {
+static bool has_band(const curve *line) {
+    return line->dense && line->look != SWATCH_BOX;
+}
+
+static void draw_band(const canvas *c, const curve *line, const axis *up, box area) {
+    for (stretch part = {0}; next_stretch(line, &part);) {
         cairo_new_sub_path(c->cairo);
         add_tops(c, line, part, up, area);
         for (size_t i = part.end; i-- > part.first;) {
@@ -61,8 +66,27 @@ void draw_curve_band(const canvas *c, const curve *line, const axis *up, box are
         }
         cairo_close_path(c->cairo);
     }
-    use_colour(c, line->shade, line->look == SWATCH_LINE ? 0.4 : 0.25);
+    use_colour(c, line->shade, line->look == SWATCH_LINE ? 0.9 : 0.6);
     cairo_fill(c->cairo);
+}
+
+/* As one layer, since many translucent bands would add up to hide the lines. */
+void draw_bands(const canvas *c, const curve *lines, size_t count, const axis *up, box area) {
+    size_t first = 0;
+    while (first < count && !has_band(&lines[first]))
+        first++;
+    if (first == count)
+        return;
+    cairo_save(c->cairo);
+    cairo_rectangle(c->cairo, area.x, area.y, area.width, area.height);
+    cairo_clip(c->cairo);
+    cairo_push_group(c->cairo);
+    for (size_t i = first; i < count; i++)
+        if (has_band(&lines[i]))
+            draw_band(c, &lines[i], up, area);
+    cairo_pop_group_to_source(c->cairo);
+    cairo_paint_with_alpha(c->cairo, BAND_OPACITY);
+    cairo_restore(c->cairo);
 }
 
 static void add_steps(const canvas *c, const curve *line, stretch part, const axis *up, box area) {

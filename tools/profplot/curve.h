@@ -28,7 +28,7 @@ void curve_reduce(curve *line, const canvas *c, const axis *across, double width
 
 /* Steps, since a value holds until the next. A dense curve is a band from the least value of each
  * column to the greatest, under a line of the mean. */
-void draw_curve_band(const canvas *c, const curve *line, const axis *up, box area);
+void draw_bands(const canvas *c, const curve *lines, size_t count, const axis *up, box area);
 void draw_curve_line(const canvas *c, const curve *line, const axis *up, box area);
 
 /* Translucent, up to the greatest value of each column. */

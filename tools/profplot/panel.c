@@ -5,9 +5,11 @@
 #include <string.h>
 
 #define HEADROOM 1.05
+/* A peak at the height of the other axis' limit would seem to run against it. */
+#define HEADROOM_UNDER_LIMIT 1.3
 #define TALLEST_HEAT_MAP 256.0
 #define CORE_HEIGHT 2.0
-#define LABEL_ROOM (AXIS_GUTTER + PAGE_MARGIN / 2)
+#define LABEL_ROOM (AXIS_GUTTER - PAGE_MARGIN / 2)
 
 /* A limit more than this many times the peak would flatten the curve, so only the legend has it. */
 #define FURTHEST_LIMIT 5.0
@@ -41,24 +43,32 @@ static bool has_limit(const curve *line) {
            (counts_cores || !is_percent(line) || capacity != 100);
 }
 
+static bool limit_is_near(const curve *line) {
+    bool is_whole_device = line->means->home == MONITOR_MACHINE || line->means->home == MONITOR_GPU;
+    return has_limit(line) &&
+           (is_whole_device || line->series->capacity <= FURTHEST_LIMIT * line->greatest);
+}
+
 static axis fit_axis(const panel *part, const axis *side) {
     double least = 0;
-    double greatest = 0;
+    double peak = 0;
+    double ceiling = 0;
+    bool other_has_limit = false;
     const char *unit = NULL;
-    for (size_t i = 0; i < part->count; i++) {
-        const curve *line = &part->curves[i];
-        if (axis_of(part, line) != side)
+    for (const curve *line = part->curves; line < part->curves + part->count; line++) {
+        if (axis_of(part, line) != side) {
+            other_has_limit |= limit_is_near(line);
             continue;
+        }
         unit = line->series->unit;
         least = fmin(least, line->least);
-        greatest = fmax(greatest, fmax(line->greatest, is_percent(line) ? 100 : 0));
-        bool is_whole_device =
-            line->means->home == MONITOR_MACHINE || line->means->home == MONITOR_GPU;
-        if (has_limit(line) &&
-            (is_whole_device || line->series->capacity <= FURTHEST_LIMIT * line->greatest))
-            greatest = fmax(greatest, line->series->capacity);
+        peak = fmax(peak, line->greatest);
+        ceiling = fmax(ceiling, is_percent(line) ? 100 : 0);
+        ceiling = fmax(ceiling, limit_is_near(line) ? line->series->capacity : 0);
     }
-    return axis_over(least * HEADROOM, greatest * HEADROOM, unit);
+    bool has_own_top = peak <= ceiling * HEADROOM;
+    double headroom = other_has_limit && !has_own_top ? HEADROOM_UNDER_LIMIT : HEADROOM;
+    return axis_over(least * HEADROOM, fmax(peak, ceiling) * headroom, unit);
 }
 
 /* Of the curves on one axis that have the same limit, the first stands for all. */
@@ -83,6 +93,8 @@ void panel_scale(panel *part, const palette *colours) {
         if (!stands_for_limit(part, line))
             continue;
         text_clear(&label);
+        if (panel_has_right_axis(part) && line->means->label)
+            text_printf(&label, "%s ", line->means->label);
         text_add(&label, "limit ");
         add_quantity(&label, line->series->capacity, line->series->unit);
         text_add(&label, shows_limit(part, line) ? "" : ", off the scale");
@@ -126,12 +138,10 @@ static void draw_curves(const canvas *c, const panel *part, box area) {
     for (const curve *line = part->curves; line < end; line++)
         if (is_bars(line))
             draw_curve_bars(c, line, axis_of(part, line), area);
-    for (const curve *line = part->curves; line < end; line++) {
-        if (!is_bars(line))
-            draw_curve_band(c, line, &part->left, area);
+    draw_bands(c, part->curves, part->count, &part->left, area);
+    for (const curve *line = part->curves; line < end; line++)
         if (stands_for_limit(part, line) && shows_limit(part, line))
             draw_limit(c, part, line, area);
-    }
     for (size_t layer = 0; layer < COUNT_OF(back_to_front); layer++)
         for (const curve *line = part->curves; line < end; line++)
             if (line->look == back_to_front[layer])

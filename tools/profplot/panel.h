@@ -4,7 +4,7 @@
 
 #include "profplot/curve.h"
 
-#define AXIS_GUTTER 68.0
+#define AXIS_GUTTER 74.0
 
 typedef struct panel {
     monitor home; /* MONITOR_CORES only for a heat map */
