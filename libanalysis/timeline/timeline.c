@@ -91,22 +91,43 @@ static int by_time(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Selection removes spans and leaves their ticks behind. */
+typedef struct reach {
+    int64_t start, end;
+    bool remains; /* selection removes spans and leaves their ticks behind */
+} reach;
+
+static reach *find_reaches(pa_timeline *timeline) {
+    const pa_spans *spans = &timeline->profile->spans;
+    reach *reaches = pa_arena_array(&timeline->arena, reach, spans->instances.count);
+    for (size_t id = 0; reaches && id < spans->pieces.count; id++) {
+        pa_span piece = spans->pieces.items[id];
+        reach *own = &reaches[piece.instance];
+        *own = (reach){own->remains ? own->start : piece.start, pa_span_end(piece), true};
+    }
+    return reaches;
+}
+
+static bool is_inside(pa_tick tick, reach block, bool is_open) {
+    if (!block.remains || tick.time < block.start || tick.time > block.end)
+        return false;
+    return block.start == block.end ||
+           (tick.time > block.start && (tick.time < block.end || is_open));
+}
+
 static bool list_ticks(pa_timeline *timeline) {
     const pa_spans *spans = &timeline->profile->spans;
     if (spans->ticks.count == 0)
         return true;
-    bool *remains = pa_arena_array(&timeline->arena, bool, spans->instances.count);
-    if (!remains)
+    const reach *reaches = find_reaches(timeline);
+    if (!reaches)
         return false;
-    for (size_t id = 0; id < spans->pieces.count; id++)
-        remains[spans->pieces.items[id].instance] = true;
     pa_timeline_info *info = &timeline->info;
     for (size_t id = 0; id < spans->ticks.count; id++) {
         pa_tick tick = spans->ticks.items[id];
-        double time = seconds_at(timeline, tick.time);
-        if (remains[tick.instance] && time >= info->from && time <= info->to)
-            timeline->ticks[info->tick_count++] = (pa_timeline_tick){time, tick.label};
+        bool is_open = spans->instances.items[tick.instance] & PA_INSTANCE_OPEN;
+        if (is_inside(tick, reaches[tick.instance], is_open))
+            timeline->ticks[info->tick_count++] =
+                (pa_timeline_tick){seconds_at(timeline, tick.time), tick.label};
     }
     qsort(timeline->ticks, info->tick_count, sizeof *timeline->ticks, by_time);
     return true;

@@ -110,12 +110,13 @@ def test_a_far_limit_does_not_flatten_the_curve(plot, write):
 
 def test_phases_of_a_second_file_line_up_by_the_wall_clock(plot, write):
     series = Recording().series("load", "percent", [1] * 10)
-    blocks = Recording(wall_start=2).block("train", 0, 4).tick("warm", 2)
+    blocks = Recording(wall_start=2).block("train", 0, 4).tick("begun", 0).tick("warm", 2)
     inputs = write("t.bin", series.bytes()), write("b.bin", blocks.bytes())
     words, pixels = plot.both(*inputs, *SMALL)
     filled = pixels.coloured_in_row(words.find("train", -1).y - 7, 0, pixels.width)
     assert (filled[0], filled[-1]) == approx((words.find("2 s").x, words.find("6 s").x - 2), abs=2)
     assert words.find("warm").left == approx(words.find("4 s").x + 6, abs=1.5)
+    assert "begun" not in words.texts
 
 
 def test_thousands_of_short_blocks_show_as_shares(plot, write):

@@ -13,11 +13,12 @@ enum {
 
 #define LEVEL_HEIGHT 18.0
 #define TALLEST_LEVEL 28.0
+#define LOWEST_NAMED_LEVEL (LEAST_LABEL_HEIGHT + 2)
 #define LOWEST_LEVEL 4.0
-#define TALLEST_GRAPH 1400.0
+#define TALLEST_GRAPH 1800.0
 #define NARROWEST_BOX 0.5
 #define MOST_SHARE_FOR_FILES 0.2 /* of the height, for their legend */
-#define NO_HOME "no file"
+#define NO_HOME "built in, or unknown"
 
 typedef struct frame {
     double start, cost; /* the cost is 0 for a row that cannot be drawn */
@@ -29,6 +30,7 @@ typedef struct graph {
     frame *frames; /* by row */
     double total;
     uint32_t levels;
+    uint32_t notable_levels; /* that have a box wide enough for a name */
     bool has_negative;
     tint_book homes; /* the files or objects with the most cost */
 } graph;
@@ -101,6 +103,9 @@ static void survey(graph *g, double width, legend *key, const palette *colours) 
             continue;
         if (about->depth >= g->levels)
             g->levels = about->depth + 1;
+        if (about->depth >= g->notable_levels &&
+            g->frames[row].cost / g->total * width >= LEAST_LABEL_WIDTH)
+            g->notable_levels = about->depth + 1;
         if (about->kind == PA_ROW_REST)
             legend_add(key, SWATCH_BOX, colours->tints[TINT_OF_REST], "the rest");
         if (pa_table_is_estimate(g->table, row, g->cost_column))
@@ -134,12 +139,14 @@ static void draw_frames(const canvas *c, graph *g, const axis *across, box area,
     }
 }
 
+/* Thin spires are cut before they would make every level too low for its names. */
 static void fit_levels(page *sheet, graph *g, double room) {
     if (room < LOWEST_LEVEL)
         fail_for_room(sheet);
-    if (g->levels * LOWEST_LEVEL <= room)
+    double readable = fmax(room / LOWEST_NAMED_LEVEL, fmax(g->notable_levels, 1));
+    uint32_t fitting = (uint32_t)fmin(readable, room / LOWEST_LEVEL);
+    if (g->levels <= fitting)
         return;
-    uint32_t fitting = (uint32_t)(room / LOWEST_LEVEL);
     page_omit(sheet, "Only the first %u of %u levels are shown.", fitting, g->levels);
     g->levels = fitting;
 }

@@ -12,6 +12,7 @@ enum {
     MOST_PHASE_LEVELS = 32,
     LEVELS_WORTH_A_TRACK = 2,
     MOST_EDGED_PHASES = 16,
+    SLIVERS_WORTH_A_NOTE = 20,
     MOST_NAMES_FOR_LEGEND = 2 * TINT_COUNT
 };
 
@@ -233,6 +234,15 @@ void lanes_fit(lanes *all, page *sheet, double room, tint_book *book) {
                   whole.levels, what);
     place_lanes(all);
     choose_tints(all, sheet->canvas.colours, book);
+}
+
+void explain_lanes(const lanes *all, page *sheet, const axis *time, double width) {
+    double shortest = NARROWEST_SPAN / width * (time->to - time->from);
+    size_t count = 0;
+    for (walk w = {.all = all}; count < SLIVERS_WORTH_A_NOTE && next_shown(&w);)
+        count += w.span.end - w.span.start < shortest;
+    if (count == SLIVERS_WORTH_A_NOTE)
+        page_note(sheet, "Spans too short to draw are stacked by their share of the time.");
 }
 
 static double row_top(const canvas *c, const lane *own, uint32_t level, box area) {

@@ -34,6 +34,8 @@ void lanes_fit(lanes *all, page *sheet, double room, tint_book *book);
 /* Without the legend. 0 if there is nothing to draw. */
 double lanes_height(const lanes *all);
 
+/* Adds a note to the page if some spans are too short to draw at this width. */
+void explain_lanes(const lanes *all, page *sheet, const axis *time, double width);
 void draw_lanes(const canvas *c, const lanes *all, const axis *time, box area);
 
 /* Lines through `area` where the main phases meet, if they are few. */

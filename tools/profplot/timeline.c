@@ -19,9 +19,11 @@ void plot_timeline(plot *job) {
     lanes_fit(&all, sheet, room - most_heading, &(tint_book){0});
     if (lanes_height(&all) == 0)
         fail_for_room(sheet);
-    page_note(sheet, "Spans too short to draw are stacked by their share of the time.");
+    axis time = axis_over(info->from, info->to, "seconds");
+    double width = sheet->width - 2 * PAGE_MARGIN;
+    explain_lanes(&all, sheet, &time, width);
 
-    double heading = legend_height(c, &all.key, sheet->width - 2 * PAGE_MARGIN);
+    double heading = legend_height(c, &all.key, width);
     if (heading + lanes_height(&all) > room)
         heading = 0;
     box area = page_begin(sheet, heading + lanes_height(&all) + below);
@@ -29,7 +31,6 @@ void plot_timeline(plot *job) {
         draw_legend(c, &all.key, area.x, area.y, area.width);
     area.y += heading;
     area.height -= heading + X_AXIS_HEIGHT;
-    axis time = axis_over(info->from, info->to, "seconds");
     draw_x_grid(c, &time, area);
     draw_lanes(c, &all, &time, area);
     draw_x_axis(c, &time, area, "time from the start");

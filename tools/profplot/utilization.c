@@ -79,6 +79,8 @@ static void prepare_panels(figure *f) {
 }
 
 static void explain_reduction(const figure *f) {
+    for (size_t i = 0; i < f->job->run_count; i++)
+        explain_lanes(&f->phases[i], &f->job->sheet, &f->time, f->width);
     for (const panel *part = f->parts.items; part < f->parts.items + f->parts.count; part++)
         for (const curve *line = part->curves; line < part->curves + part->count; line++) {
             if (line->dense && part->home == MONITOR_CORES)

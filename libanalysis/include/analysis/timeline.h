@@ -39,7 +39,7 @@ typedef struct pa_timeline_series {
     bool has_times;     /* otherwise a point's time is its number, counted from 0 */
 } pa_timeline_series;
 
-/* A moment that the program marked. */
+/* A moment that the program marked, other than a block's own start or end. */
 typedef struct pa_timeline_tick {
     double time;
     const char *label; /* or NULL */
