@@ -167,7 +167,8 @@ class Lettering:
             last = self.phrases[-1] if self.phrases else None
             if last and abs(last.y - word.y) < 4 and -1 < word.left - last.right < 6:
                 space = " " if word.left - last.right > 1 else ""
-                self.phrases[-1] = last._replace(text=last.text + space + word.text, right=word.right)
+                joined = last.text + space + word.text
+                self.phrases[-1] = last._replace(text=joined, right=word.right)
             else:
                 self.phrases.append(word)
         self.texts = [phrase.text for phrase in self.phrases]

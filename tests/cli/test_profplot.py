@@ -30,7 +30,8 @@ def test_sizes_and_formats(plot, stacks):
     assert png_size(plot.file("a.png", stacks, *size).read_bytes()) == (800, 300)
     assert png_size(plot.file("a.PNG", stacks, *size, "--dpi", 192).read_bytes()) == (1600, 600)
     assert png_size(plot.file("a.png", stacks).read_bytes())[0] == 1100
-    assert re.search('<svg .*width="800(px)?" height="300', plot.file("a.svg", stacks, *size).read_text())
+    drawing = plot.file("a.svg", stacks, *size).read_text()
+    assert re.search('<svg .*width="800(px)?" height="300', drawing)
     page = Lettering(plot.file("a.out", stacks, *size, "--format", "pdf"))
     assert (page.width, page.height) == approx((800, 300))
 
@@ -113,7 +114,8 @@ def test_only_estimates_are_hatched(plot, write):
     words, pixels = plot.both(write("callgrind.out", text), *SMALL)
 
     def shades(name):
-        return len({pixels.at(words.find(name).right + x, words.find(name).y) for x in range(5, 25)})
+        label = words.find(name)
+        return len({pixels.at(label.right + x, label.y) for x in range(5, 25)})
 
     assert shades("main") == shades("a") == 1 < shades("leaf")
     assert "estimated" in words.texts
@@ -135,6 +137,17 @@ def test_bars_of_functions(plot, stacks):
     assert "60 · 60.0%" in words.texts and "The costliest 1 of 4." in words.texts
     bar = pixels.coloured_in_row(words.find("parse").y, 0, pixels.width)
     assert (bar[0], bar[-1]) == approx((words.find("0").x, words.find("60").x), abs=1.5)
+
+
+def test_a_line_profile_gets_bars_of_its_lines(plot, write):
+    text = "Timer unit: 1e-06 s\n\nTotal time: 0.004 s\nFile: a.py\nFunction: work at line 1\n\n"
+    text += "Line #      Hits         Time  Per Hit   % Time  Line Contents\n" + "=" * 62 + "\n"
+    text += "     1                                           def work():\n"
+    text += "     2         1       1000.0   1000.0     25.0      quick()\n"
+    text += "     3         1       3000.0   3000.0     75.0      slow()\n"
+    words = plot.lettering(write("lines.txt", text))
+    assert words.find("3.00 ms · 75.0%").y < words.find("1.00 ms · 25.0%").y
+    assert "a.py:3 slow()" in words.whole
 
 
 def test_bars_of_blocks_nest(plot, write):

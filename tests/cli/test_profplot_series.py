@@ -119,6 +119,14 @@ def test_phases_of_a_second_file_line_up_by_the_wall_clock(plot, write):
     assert "begun" not in words.texts
 
 
+def test_offset_moves_the_phases(plot, write):
+    series = write("t.bin", Recording().series("load", "percent", [1] * 10).bytes())
+    blocks = write("b.bin", Recording().block("train", 0, 4).bytes())
+    words = plot.lettering(series, blocks, "--offset", "b.bin=3")
+    assert words.find("train", -1).left == approx(words.find("3 s").x + 3, abs=1)
+    assert "--offset" in plot.error(series, blocks, "--offset=b.bin=3", "--compare", "-o", "p.png")
+
+
 def test_thousands_of_short_blocks_show_as_shares(plot, write):
     trace = Recording().series("load", "percent", [1] * 10).block("train", 0, 10)
     for step in range(5_000):

@@ -1,5 +1,7 @@
-/* A bar for each block, nested as they ran, or else for each of the costliest functions. */
+/* A bar for each block, nested as they ran, or else for each of the costliest functions or lines.
+ */
 #include <math.h>
+#include <string.h>
 
 #include "common/units.h"
 #include "profplot/axis.h"
@@ -7,8 +9,7 @@
 #include "profplot/plot.h"
 
 enum {
-    DEFAULT_FUNCTIONS = 20,
-    DEFAULT_BLOCKS = 40,
+
     MOST_BARS = 500,
     DEEPEST_INDENT = 6
 };
@@ -45,11 +46,15 @@ static void spell_name(const chart *bars, size_t row, text *name, text *place) {
     add_row_name(name, bars->table, row);
     const pa_function *function =
         pa_table_function(bars->table, row, pa_table_find_column(bars->table, "function"));
-    if (!function || bars->info->nested || !home_of(function))
+    if (!function || bars->info->nested)
         return;
-    text_add(place, short_path(home_of(function)));
+    const char *home = home_of(function);
+    text_add(place, home ? short_path(home) : "");
     if (function->line)
-        text_printf(place, ":%u", function->line);
+        text_printf(place, home ? ":%u" : "line %u", function->line);
+    const char *code = pa_table_text(bars->table, row, pa_table_find_column(bars->table, "source"));
+    if (code)
+        text_printf(place, "  %s", code + strspn(code, " \t"));
 }
 
 static void spell_figure(const chart *bars, size_t row, text *figure) {
@@ -178,18 +183,33 @@ static void fit_rows(page *sheet, chart *bars, double room) {
     }
 }
 
+typedef struct subject {
+    const char *view;
+    const char *cost_key, *self_key;
+    uint64_t rows;
+} subject;
+
+static const subject blocks = {"blocks", "cumulative", "self", 40};
+static const subject lines = {"lines", "cost", "cost", 20};
+static const subject functions = {"flat", "self", "self", 20};
+
+static const subject *choose_subject(const plot *job) {
+    if (pa_timeline_describe(job->runs->timeline)->has_blocks && !job->view.metric)
+        return &blocks;
+    return strcmp(fitting_view(job->runs), lines.view) == 0 ? &lines : &functions;
+}
+
 void plot_bars(plot *job) {
     page *sheet = &job->sheet;
     const canvas *c = &sheet->canvas;
-    bool of_blocks = pa_timeline_describe(job->runs->timeline)->has_blocks && !job->view.metric;
-    if (!job->view.top)
-        job->view.top = of_blocks ? DEFAULT_BLOCKS : DEFAULT_FUNCTIONS;
-    const pa_table_info *info = run_view(job, of_blocks ? "blocks" : "flat");
+    const subject *shown = choose_subject(job);
+    job->view.top = job->view.top ? job->view.top : shown->rows;
+
+    const pa_table_info *info = run_view(job, shown->view);
     chart bars = {.table = job->table,
                   .info = info,
-                  .cost_column =
-                      pa_table_find_column(job->table, of_blocks ? "cumulative" : "self"),
-                  .self_column = pa_table_find_column(job->table, "self"),
+                  .cost_column = pa_table_find_column(job->table, shown->cost_key),
+                  .self_column = pa_table_find_column(job->table, shown->self_key),
                   .rows = info->row_count};
     legend key = legend_of(&bars, c->colours);
     double width = sheet->width - 2 * PAGE_MARGIN;

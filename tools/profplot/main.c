@@ -30,7 +30,7 @@ static const plot_kind kinds[] = {
     {{"flame", "the call tree, growing up from its roots"}, plot_flame},
     {{"icicle", "the call tree, hanging down from its roots"}, plot_icicle},
     {{"timeline", "spans over time, by thread and depth, and GPU work by stream"}, plot_timeline},
-    {{"bars", "the time in each block, or else the costliest functions"}, plot_bars},
+    {{"bars", "the time in each block, or else the costliest functions or lines"}, plot_bars},
 };
 
 static const char *const format_names[] = {
@@ -168,12 +168,8 @@ static void settle_kind(settings *chosen, size_t path_count) {
 static plot_fn *fitting_kind(const run *only) {
     if (pa_timeline_describe(only->timeline)->series_count)
         return plot_utilization;
-    pa_error err;
-    pa_view_options options = {.size = sizeof options, .top = 1};
-    pa_table *table = pa_view_run(only->profile, NULL, &options, &err);
-    bool has_tree = !table || pa_table_describe(table)->nested;
-    pa_table_free(table);
-    return has_tree ? plot_flame : plot_bars;
+    const char *view = fitting_view(only);
+    return strcmp(view, "tree") == 0 || strcmp(view, "blocks") == 0 ? plot_flame : plot_bars;
 }
 
 /* load_inputs would use up the selection, which every run needs. */
@@ -271,6 +267,8 @@ int main(int argc, char **argv) {
     size_t path_count = parse_command_line(&self, argc, argv);
     picture_format format = choose_format(&chosen);
     settle_kind(&chosen, path_count);
+    if (chosen.compare && inputs.offsets)
+        tool_fail("--offset lines up merged files, but --compare times each from its own start");
     chosen.view.metric = inputs.metric;
 
     run runs[MOST_RUNS];

@@ -15,6 +15,19 @@ void fail_on_run(const run *faulty, const char *format, ...) {
     fail_on_profile(faulty->profile, &err);
 }
 
+const char *fitting_view(const run *subject) {
+    pa_error err;
+    pa_view_options options = {.size = sizeof options, .top = 1};
+    pa_table *table = pa_view_run(subject->profile, NULL, &options, &err);
+    if (!table)
+        fail_on_profile(subject->profile, &err);
+    size_t index = 0;
+    while (strcmp(pa_view(index)->name, pa_table_describe(table)->view) != 0)
+        index++;
+    pa_table_free(table);
+    return pa_view(index)->name;
+}
+
 const pa_table_info *run_view(plot *job, const char *name) {
     pa_error err;
     job->table = pa_view_run(job->runs->profile, name, &job->view, &err);

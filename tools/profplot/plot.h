@@ -30,6 +30,9 @@ plot_fn plot_bars;
 
 PRINTF_LIKE(2) _Noreturn void fail_on_run(const run *faulty, const char *format, ...);
 
+/* The name of the view that the library would choose. */
+const char *fitting_view(const run *subject);
+
 /* Runs a view into `job->table`, and adds its metric and total to the subtitle. */
 const pa_table_info *run_view(plot *job, const char *name);
 
