@@ -279,6 +279,7 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < job.run_count; i++)
         runs[i] = load_run(&chosen, inputs, argv + i, chosen.compare ? 1 : path_count);
     pa_selection_free(inputs.selection);
+    free((void *)inputs.offsets);
 
     job.sheet = (page){.canvas = canvas_new(format, (double)chosen.dpi, palette_of(chosen.dark)),
                        .width = (double)chosen.size.width,
