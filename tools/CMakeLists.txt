@@ -6,9 +6,12 @@ add_library(tools_common STATIC ${common_sources})
 target_include_directories(tools_common PUBLIC .)
 target_link_libraries(tools_common PUBLIC analysis_static PRIVATE PkgConfig::TOOL_NEEDS m)
 
-foreach(tool profgraph profconv)
+foreach(tool profgraph profconv profplot)
   file(GLOB sources CONFIGURE_DEPENDS ${tool}/*.c)
   add_executable(${tool} ${sources})
   target_link_libraries(${tool} PRIVATE tools_common)
   install(TARGETS ${tool})
 endforeach()
+
+pkg_check_modules(PLOT_NEEDS REQUIRED IMPORTED_TARGET pangocairo cairo-png cairo-pdf cairo-svg)
+target_link_libraries(profplot PRIVATE PkgConfig::PLOT_NEEDS m)

@@ -11,6 +11,7 @@
 #include "analysis/profile.h"
 #include "analysis/select.h"
 #include "analysis/table.h"
+#include "analysis/timeline.h"
 #include "analysis/view.h"
 #include "analysis/write.h"
 
