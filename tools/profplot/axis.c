@@ -7,6 +7,7 @@
 
 #define FURTHEST_VALUE 1e300
 #define LEAST_RANGE 1e-300
+#define NEAR_START 0.01
 #define X_TICK_SPACING 70.0
 #define Y_TICK_SPACING 22.0
 #define TICK_LENGTH 4.0
@@ -80,6 +81,10 @@ axis axis_over(double from, double to, const char *unit) {
     bool whole = unit && (strcmp(unit, "count") == 0 || strcmp(unit, "samples") == 0 ||
                           notation_of(unit).multiples == sizes);
     return (axis){from, to, unit, whole};
+}
+
+axis time_axis(double from, double to) {
+    return axis_over(from < 0 || from > NEAR_START * to ? from : 0, isnan(to) ? 0 : to, "seconds");
 }
 
 static double share_of(const axis *along, double value) {

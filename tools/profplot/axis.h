@@ -15,6 +15,9 @@ typedef struct axis {
 /* An empty range is widened, and one that is too wide to compute with is narrowed. */
 axis axis_over(double from, double to, const char *unit);
 
+/* In seconds. It starts at 0 if `from` is close to that, or NaN. */
+axis time_axis(double from, double to);
+
 double x_of(const axis *across, box area, double value);
 double y_of(const axis *up, box area, double value);
 

@@ -17,6 +17,7 @@ const monitor_look monitor_looks[MONITOR_COUNT] = {
     [MONITOR_DISK] = {"Disk traffic", 70},
     [MONITOR_FAULTS] = {"Page faults", 60},
     [MONITOR_COUNTS] = {"Counts", 60},
+    [MONITOR_ADDRESSES] = {"Address space", 60},
     [MONITOR_OTHER] = {"", 100},
 };
 
@@ -33,6 +34,7 @@ static const meaning meanings[] = {
     {"process.pss", "bytes", MONITOR_PROCESS, "PSS", SWATCH_BOX, HUE_GREEN, NULL},
     {"process.shared", "bytes", MONITOR_PROCESS, "shared", SWATCH_BOX, HUE_ORANGE, NULL},
     {"process.gpu_memory", "bytes", MONITOR_PROCESS, "GPU memory", SWATCH_BOX, HUE_PURPLE, NULL},
+    {"process.virtual", "bytes", MONITOR_ADDRESSES, "virtual size", SWATCH_LINE, HUE_BLUE, NULL},
     {"process.read", "bytes/s", MONITOR_DISK, "read", SWATCH_LINE, HUE_BLUE, NULL},
     {"process.write", "bytes/s", MONITOR_DISK, "written", SWATCH_LINE, HUE_RED, NULL},
     {"process.faults", "1/s", MONITOR_FAULTS, "faults", SWATCH_LINE, HUE_BLUE, NULL},

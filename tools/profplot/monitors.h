@@ -16,6 +16,7 @@ typedef enum monitor {
     MONITOR_DISK,
     MONITOR_FAULTS,
     MONITOR_COUNTS,
+    MONITOR_ADDRESSES,
     MONITOR_OTHER,
     MONITOR_COUNT
 } monitor;

@@ -19,7 +19,7 @@ void plot_timeline(plot *job) {
     lanes_fit(&all, sheet, room - most_heading, &(tint_book){0});
     if (lanes_height(&all) == 0)
         fail_for_room(sheet);
-    axis time = axis_over(info->from, info->to, "seconds");
+    axis time = time_axis(info->from, info->to);
     double width = sheet->width - 2 * PAGE_MARGIN;
     explain_lanes(&all, sheet, &time, width);
 

@@ -45,7 +45,7 @@ static void choose_axes(figure *f) {
         from = fmin(from, info->from);
         to = fmax(to, info->to);
     }
-    f->time = axis_over(isnan(from) ? 0 : from, isnan(to) ? 0 : to, "seconds");
+    f->time = time_axis(from, to);
     double points = 1;
     bool has_right_axis = false;
     for (const panel *part = f->parts.items; part < f->parts.items + f->parts.count; part++) {
