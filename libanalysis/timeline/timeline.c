@@ -47,11 +47,10 @@ static void list_tracks(pa_timeline *timeline) {
     }
 }
 
-/* A file without times gives all of a series' points the same one. */
 static void keep_series(pa_timeline *timeline, const pa_series *series) {
     const pa_point *points = series->points.items;
     size_t count = series->points.count;
-    bool has_times = count < 2 || points[0].time != points[count - 1].time;
+    bool has_times = !series->untimed;
     const pa_timeline_track *track = pa_timeline_track_at(timeline, series->track);
     timeline->series[timeline->info.series_count++] =
         (kept_series){{series->name, series->unit, track, series->capacity, count, has_times},

@@ -177,12 +177,25 @@ def test_series_chooses_and_units_share_a_panel(plot, write):
     assert "finds no series" in plot.error("t.bin", "--series", "none", "-o", "p.png")
 
 
+def test_a_legend_leaves_the_shared_prefix_to_the_title(plot, write):
+    trace = Recording().series("heap.used", "bytes", [1, 2]).series("heap.free", "bytes", [2, 1])
+    assert {"heap", "used", "free"} <= set(plot.lettering(write("t.bin", trace.bytes())).texts)
+
+
+def test_a_log_without_times_is_plotted_by_sample_number(plot, write):
+    rows = "".join(f"0, {90 if sample in (6, 7) else 10} %\n" for sample in range(11))
+    words, pixels = plot.both(write("gpu.csv", "index, utilization.gpu [%]\n" + rows), *SMALL)
+    assert "sample number" in words.texts and "time from the start" not in words.texts
+    drawn = pixels.coloured_in_row(words.find("80%").y, 0, pixels.width)
+    assert (drawn[0], drawn[-1]) == approx((words.find("6").x, words.find("8").x), abs=2)
+
+
 def test_what_does_not_fit_is_named(plot, write):
     trace = Recording()
     for i in range(20):
-        trace.series(f"counter{i}", None, [1, 2])
+        trace.series(f"counter{i}", None, [1, 1 if i == 3 else 2])
     words = plot.lettering(write("t.bin", trace.bytes()))
-    sentence = "No room for 4 series (counter16, counter17, counter18, counter19)"
+    sentence = "No room for 4 series (counter17, counter18, counter19, counter3)"
     assert sentence in words.whole and sentence in plot.stderr
 
 

@@ -20,9 +20,9 @@ typedef struct multiple {
 } multiple;
 
 static const multiple times[] = {{" ns", 1e-9, 0},
-                                 {" µs", 1e-6, 2e-6},
-                                 {" ms", 1e-3, 2e-3},
-                                 {" s", 1, 2},
+                                 {" µs", 1e-6, 1.2e-6},
+                                 {" ms", 1e-3, 1.2e-3},
+                                 {" s", 1, 1.2},
                                  {" min", 60, 600},
                                  {" h", 3600, 36000},
                                  {0}};

@@ -70,22 +70,28 @@ static void title_monitor(panel *part) {
     }
 }
 
-static void add_label(text *label, const panel *part, const curve *line, size_t cores) {
-    if (is_core(line) && cores > MOST_CORES_NAMED)
-        text_printf(label, "each of %zu cores", cores);
-    else if (line->means->home == MONITOR_POWER)
-        text_printf(label, "GPU %u", line->number);
-    else if (line->means->label)
-        text_add(label, line->means->label);
-    else if (part->count == 1 && part->home == MONITOR_OTHER)
-        return;
-    else if (part->home == MONITOR_OTHER && has_namesake(line) && line->series->track) {
-        text_printf(label, "%s", has_one_name(part) ? "" : line->series->name);
+/* The title has what the names share. */
+static void add_other_label(text *label, const panel *part, const curve *line) {
+    size_t shared = shared_prefix(part);
+    if (!has_one_name(part))
+        text_add(label, line->series->name + (shared ? shared + 1 : 0));
+    if (part->count > 1 && line->series->track && has_namesake(line)) {
         text_add(label, label->length ? ", " : "");
         add_source(label, line);
-    } else {
+    } else if (part->count > 1 && label->length == 0) {
         text_add(label, line->series->name);
     }
+}
+
+static void add_label(text *label, const panel *part, const curve *line, size_t cores) {
+    if (part->home == MONITOR_OTHER)
+        add_other_label(label, part, line);
+    else if (is_core(line) && cores > MOST_CORES_NAMED)
+        text_printf(label, "each of %zu cores", cores);
+    else if (part->home == MONITOR_POWER)
+        text_printf(label, "GPU %u", line->number);
+    else
+        text_add(label, line->means->label ? line->means->label : line->series->name);
 }
 
 static void label_curves(panel *part, const palette *colours) {

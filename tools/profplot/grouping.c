@@ -101,8 +101,24 @@ static bool has_many_cores(const run *owner) {
     return count >= CORES_FOR_HEAT_MAP && highest + 1 >= CORES_FOR_HEAT_MAP;
 }
 
+static bool never_changes(const curve *line) {
+    const pa_timeline_info *info = pa_timeline_describe(line->owner->timeline);
+    bool timed = line->series->has_times;
+    pa_bucket whole;
+    pa_timeline_reduce(line->owner->timeline, line->index, timed ? info->from : 0,
+                       timed ? info->to : (double)line->series->point_count, &whole, 1);
+    return !(whole.least < whole.greatest);
+}
+
+static bool has_turn(const curve *line, monitor home, monitor turn) {
+    if (home != MONITOR_OTHER || turn < MONITOR_OTHER ||
+        pa_timeline_describe(line->owner->timeline)->series_count <= MOST_PANELS)
+        return home == turn;
+    return never_changes(line) == (turn == MONITOR_UNCHANGING);
+}
+
 /* Which core a run had is chance, so a comparison has none unless it asks for them. */
-static void place_monitor(panels *all, const plot *job, const run *owner, monitor wanted,
+static void place_monitor(panels *all, const plot *job, const run *owner, monitor turn,
                           bool with_times) {
     bool compared = job->run_count > 1;
     monitor of_cores = compared                ? MONITOR_OTHER
@@ -111,12 +127,13 @@ static void place_monitor(panels *all, const plot *job, const run *owner, monito
     curve line;
     for (size_t index = 0; next_curve(owner, &index, &line);) {
         bool is_core = line.means->home == MONITOR_CORES;
-        if ((is_core ? of_cores : line.means->home) != wanted ||
-            line.series->has_times != with_times || (is_core && compared && !job->series_pattern))
+        monitor home = is_core ? of_cores : line.means->home;
+        if (line.series->has_times != with_times || (is_core && compared && !job->series_pattern) ||
+            !has_turn(&line, home, turn))
             continue;
         if (compared)
             line.look = SWATCH_LINE;
-        place(all, line, compared ? MONITOR_OTHER : wanted, compared);
+        place(all, line, compared ? MONITOR_OTHER : home, compared);
     }
 }
 

@@ -169,6 +169,8 @@ static plot_fn *fitting_kind(const run *only) {
     if (pa_timeline_describe(only->timeline)->series_count)
         return plot_utilization;
     const char *view = fitting_view(only);
+    if (strcmp(view, "series") == 0)
+        return plot_utilization;
     return strcmp(view, "tree") == 0 || strcmp(view, "blocks") == 0 ? plot_flame : plot_bars;
 }
 

@@ -18,6 +18,7 @@ typedef enum monitor {
     MONITOR_COUNTS,
     MONITOR_ADDRESSES,
     MONITOR_OTHER,
+    MONITOR_UNCHANGING, /* other series that are the first to go where there are too many */
     MONITOR_COUNT
 } monitor;
 

@@ -32,8 +32,8 @@ static void require_series(const plot *job) {
         if (job->series_pattern)
             fail_on_run(each, "--series '%s' finds no series; profgraph --view series lists them",
                         job->series_pattern);
-        fail_on_run(each, "there are no series to plot; record some with profrec, or try --kind "
-                          "flame");
+        fail_on_run(each, "there are no series to plot; to get some, record with profrec for "
+                          "longer than its --interval");
     }
 }
 
