@@ -12,6 +12,7 @@
 #include "analysis/select.h"
 #include "analysis/table.h"
 #include "analysis/trace.h"
+#include "analysis/timeline.h"
 #include "analysis/view.h"
 #include "analysis/write.h"
 
