@@ -350,7 +350,12 @@ static bool put_counters(writer *w) {
     pa_text_ids taken = {0};
     bool ok = true;
     for (uint32_t id = 0; ok && id < w->profile->series.count; id++)
-        ok = put_counter(w, id, &taken);
+        ok = !w->profile->series.items[id].untimed
+                 ? put_counter(w, id, &taken)
+                 : pa_fail(
+                       w->writing->err, PA_ERR_EVIDENCE,
+                       "cannot write chrome: it is a timeline, and the series %.200s has no times",
+                       w->profile->series.items[id].name);
     pa_text_ids_free(&taken);
     return ok;
 }

@@ -78,4 +78,9 @@ static inline uint32_t pa_trace_crc(const char *bytes, size_t length) {
     return (uint32_t)crc32_z(0, (const Bytef *)bytes, length);
 }
 
+/* In the flags of a series. */
+enum {
+    PA_STORED_UNTIMED = 1 << 0
+};
+
 #endif

@@ -13,7 +13,8 @@ static uint32_t find_series(pa_trace_reading *trace, uint32_t number, pa_series 
 
 static bool read_definition(pa_trace_reading *trace, pa_slice record) {
     pa_chunk_content *content = &trace->content;
-    pa_series series = {.capacity = pa_field_double(record, 16)};
+    pa_series series = {.capacity = pa_field_double(record, 16),
+                        .untimed = pa_field_u32(record, 24) & PA_STORED_UNTIMED};
     series.name = pa_field_name(content, record, 4);
     series.unit = pa_field_string(content, record, 8);
     series.track = pa_field_id_or(content, record, 12, &content->tracks, PA_NONE);

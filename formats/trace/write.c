@@ -150,7 +150,7 @@ static bool write_one_series(pa_trace_writing *trace, uint32_t id) {
         uint32_t reference = pa_draft_record(
             draft, PA_RECORDS_SERIES, id, pa_draft_string(draft, series->name),
             pa_draft_string(draft, series->unit), pa_trace_track_reference(trace, series->track),
-            pa_bits_of_double(series->capacity));
+            pa_bits_of_double(series->capacity), series->untimed ? PA_STORED_UNTIMED : 0);
         if (count)
             pa_draft_points(draft, reference, series->points.items + done, count);
         done += count;

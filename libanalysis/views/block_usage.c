@@ -120,6 +120,8 @@ static void measure(measuring *m, resource kind, const char *name) {
             if (kind == GPU ? !is_gpu_load(series) || (any_gpu_worked && !is_ever_positive(series))
                             : strcmp(series->name, name) != 0)
                 continue;
+            if (series->untimed)
+                continue;
             if (pass == 1)
                 expose_blocks(m, series, kind);
             else if (origin_of(profile, series) != PA_NONE)

@@ -1,4 +1,4 @@
-"""Times profgraph beside a peer on large inputs, and prints a Markdown table."""
+"""Times profkit beside a peer on large inputs, and prints a Markdown table."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from inputs import Unavailable, generated, recorded_with_perf, require
+from inputs import Unavailable, generated, long_series, recorded_with_perf, require
 from measure import Cost, run_in_turn
 
 TOP_20 = ["--view", "flat", "--sort", "cumulative", "--top", "20"]
@@ -20,6 +20,14 @@ sums = collections.Counter()
 for event in json.load(open(sys.argv[1]))["traceEvents"]:
     sums[event["name"]] += event.get("dur", 0)
 print(sums.most_common(20))"""
+MATPLOTLIB = """import matplotlib, numpy, sys
+matplotlib.use("Agg")
+from matplotlib import pyplot
+for values in numpy.fromfile(sys.argv[1]).reshape(16, -1):
+    pyplot.plot(values, linewidth=0.5)
+pyplot.gcf().set_size_inches(12, 6)
+pyplot.savefig(sys.argv[2], dpi=100)"""
+RECORDED_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Race:
     most_cpu_ratio: float
     most_mib: Optional[float] = None
     most_memory_ratio: Optional[float] = None
+    rounds: Optional[int] = None
     # Finds the profile's total, in seconds, in the peer's output.
     total_pattern: Optional[str] = None
 
@@ -41,7 +50,7 @@ def races(profgraph: str, folder: Path) -> dict[str, Callable[[], Race]]:
     def pstats() -> Race:
         path = generated(folder, "pstats")
         peer = [sys.executable, "-c", PSTATS, str(path)]
-        return Race(top(path), "Python's pstats", peer, 1 / 10, 80, None, r"in ([\d.]+) seconds")
+        return Race(top(path), "Python's pstats", peer, 1 / 10, 80, total_pattern=r"in ([\d.]+) seconds")
 
     def tree() -> Race:
         path = generated(folder, "pstats")
@@ -55,7 +64,7 @@ def races(profgraph: str, folder: Path) -> dict[str, Callable[[], Race]]:
     def pprof() -> Race:
         path = generated(folder, "pprof")
         peer = [require("go"), "tool", "pprof", "-top", "-cum", "-nodecount=20", str(path)]
-        return Race(top(path), "go tool pprof", peer, 1 / 6, 120, None, r"of ([\d.]+)s total")
+        return Race(top(path), "go tool pprof", peer, 1 / 6, 120, total_pattern=r"of ([\d.]+)s total")
 
     def against_md5sum(kind: str, ratio: float) -> Race:
         path = generated(folder, kind)
@@ -70,6 +79,20 @@ def races(profgraph: str, folder: Path) -> dict[str, Callable[[], Race]]:
         small, large = generated(folder, "chrome"), generated(folder, "chrome", 10)
         return Race(top(large), "ours on a tenth of it", top(small), 12, None, 12)
 
+    def plot() -> Race:
+        trace, values = long_series(folder)
+        picture = str(folder / "plot.png")
+        ours = [str(Path(profgraph).with_name("profplot")), str(trace), "-o", picture]
+        peer = [sys.executable, "-c", MATPLOTLIB, str(values), picture]
+        return Race(ours, "matplotlib", peer, 1 / 10)
+
+    def recorder() -> Race:
+        tree = f"for i in 1 2 3 4 5 6 7 8 9; do sleep {RECORDED_SECONDS} & done; wait"
+        ours = [str(Path(profgraph).with_name("profrec")), "-o", str(folder / "trace.bin"), "--"]
+        spin = f"import time\nwhile time.process_time() < {RECORDED_SECONDS}: sum(range(10**4))"
+        peer = [sys.executable, "-c", spin]
+        return Race([*ours, "sh", "-c", tree], "one busy core", peer, 1 / 100, rounds=1)
+
     return {
         "pstats": pstats,
         "pstats-tree": tree,
@@ -78,6 +101,8 @@ def races(profgraph: str, folder: Path) -> dict[str, Callable[[], Race]]:
         "perf-script": lambda: against_md5sum("perf-script", 1.5),
         "folded": lambda: against_md5sum("folded", 2),
         "chrome": chrome,
+        "plot": plot,
+        "profrec": recorder,
         "chrome-x10": chrome_tenfold,
     }
 
@@ -102,7 +127,7 @@ def describe_cost(cost: Cost) -> str:
 
 def run_race(name: str, race: Race, folder: Path, rounds: int) -> bool:
     outputs = [folder / "ours.txt", folder / "peer.txt"]
-    ours, peer = run_in_turn([race.ours, race.peer], outputs, rounds)
+    ours, peer = run_in_turn([race.ours, race.peer], outputs, race.rounds or rounds)
     check_total(race, outputs[1])
     ratio = ours.cpu_seconds / peer.cpu_seconds
     target, met = describe_ratio(race.most_cpu_ratio), ratio <= race.most_cpu_ratio
@@ -121,7 +146,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("cases", nargs="*", help="default: all but chrome-x10, which takes 2.7 GB")
     parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     folder = options.build / "bench"
     folder.mkdir(exist_ok=True)

@@ -4,6 +4,8 @@ import json
 
 from pytest import approx
 
+from conftest import Tool
+
 SECOND = 1_000_000
 
 
@@ -81,3 +83,13 @@ def test_within_takes_a_path_of_blocks(profgraph, write):
     name = write("a.json", json.dumps(BLOCKS + [block("log", 1, 3)]))
     assert profgraph.json(name, "--within", "train/log")["selected"] == 0.25
     assert profgraph.json(name, "--within", "log")["selected"] == 2.25
+
+
+def test_a_log_without_times_stays_without_them(profgraph, write):
+    log = write("gpu.csv", "utilization.gpu [%], memory.used [MiB]\n10 %, 1 MiB\n40 %, 2 MiB\n")
+    profconv = Tool("profconv", profgraph.folder)
+    profconv.run(log, "--to", "trace", "-o", "gpu.bin")
+    assert profgraph.json("gpu.bin")["rows"][0]["mean"] == 25
+    assert "has no times" in profconv.error("gpu.bin", "--to", "chrome", "-o", "out.json")
+    blocks = write("a.json", json.dumps(BLOCKS))
+    assert usage_by_block(profgraph, blocks, "gpu.bin")["load"][1] is None

@@ -11,8 +11,8 @@
 #include "analysis/profile.h"
 #include "analysis/select.h"
 #include "analysis/table.h"
-#include "analysis/trace.h"
 #include "analysis/timeline.h"
+#include "analysis/trace.h"
 #include "analysis/view.h"
 #include "analysis/write.h"
 
