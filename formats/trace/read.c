@@ -29,7 +29,7 @@ static bool add_writer(pa_trace_reading *trace) {
 static bool find_writer(pa_trace_reading *trace, const pa_chunk *chunk) {
     pa_ids *latest = &trace->latest_writers;
     uint32_t slot = pa_text_ids_find(&trace->writer_slots, pa_bytes_of(chunk->writer));
-    if (slot == PA_NONE) {
+    if (latest->count == 0 || slot == PA_NONE) {
         slot = pa_text_ids_add(&trace->writer_slots, pa_bytes_of(chunk->writer),
                                (uint32_t)latest->count);
         if (slot == PA_NONE || !pa_array_push(latest, PA_NONE))

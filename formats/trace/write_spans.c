@@ -43,7 +43,7 @@ static bool write_chunk(span_writer *w, uint32_t *next) {
         w->after[*next] = w->latest[span.instance];
         w->latest[span.instance] = *next + 1;
         add_span(w, *next);
-        w->path.count = span.depth;
+        pa_array_truncate(&w->path, span.depth);
         if (!pa_array_push(&w->path, *next))
             return false;
     }

@@ -35,6 +35,10 @@ typedef PA_ARRAY(uint32_t) pa_ids;
      pa_array_extend(&(array)->items, &(array)->capacity, &(array)->count, (wanted),               \
                      sizeof *(array)->items))
 
+/* Drops the items after the first `most`. */
+#define pa_array_truncate(array, most)                                                             \
+    ((array)->count = (array)->count < (most) ? (array)->count : (most))
+
 #define pa_array_free(array)                                                                       \
     (free((void *)(array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 

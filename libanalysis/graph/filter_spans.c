@@ -88,7 +88,7 @@ static bool cut_out_subtrees(const pa_span *pieces, size_t count, const bool *ma
     bool ok = true;
     for (size_t at = 0; ok && at < count;) {
         pa_span span = pieces[at];
-        path.count = span.depth < path.count ? span.depth : path.count;
+        pa_array_truncate(&path, span.depth);
         if (!matched[span.function]) {
             ok = pa_array_push(&path, (uint32_t)kept->count) && pa_array_push(kept, span);
             at++;
@@ -117,7 +117,7 @@ static bool remove_levels(pa_span_list *pieces, const bool *hidden) {
     bool ok = true;
     for (size_t at = 0; ok && at < pieces->count; at++) {
         pa_span span = pieces->items[at];
-        path.count = span.depth < path.count ? span.depth : path.count;
+        pa_array_truncate(&path, span.depth);
         level parent = path.count ? path.items[path.count - 1] : (level){PA_NONE, 0};
         bool stays = hidden ? !hidden[span.function] : span.function != parent.function;
         span.depth = parent.depth_of_children;

@@ -32,9 +32,8 @@ static bool advance(sweep *s, const pa_event *event) {
         if (span.track > event->host_track ||
             (span.track == event->host_track && span.start > event->host_time))
             break;
-        s->path.count = span.depth;
-        if (s->nodes.count > span.depth)
-            s->nodes.count = span.depth;
+        pa_array_truncate(&s->path, span.depth);
+        pa_array_truncate(&s->nodes, span.depth);
         if (!pa_array_push(&s->path, (uint32_t)s->next))
             return false;
     }
