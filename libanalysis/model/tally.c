@@ -131,7 +131,54 @@ static bool count(walk w, subject counted, pa_ledger *ledger) {
     return ok;
 }
 
+/* Climbing from each sample needs no memory for the nodes, but repeats what stacks share. */
+enum {
+    MOST_STEPS_PER_NODE = 8
+};
+
+typedef struct climbed {
+    pa_cost cost;
+    uint32_t last_sample; /* plus one */
+} climbed;
+
+/* Gives false if the stacks share so much that walking the tree is quicker. */
+static bool climb(const pa_stacks *stacks, uint32_t metric, climbed *functions) {
+    size_t steps_left = MOST_STEPS_PER_NODE * stacks->nodes.count;
+    for (uint32_t sample = 0; sample < stacks->samples.count; sample++) {
+        double weight = pa_stacks_weight(stacks, sample, metric);
+        uint32_t node = weight != 0 ? stacks->samples.items[sample].node : PA_STACK_BASE;
+        if (node != PA_STACK_BASE)
+            functions[pa_stacks_frame_at(stacks, node).function].cost.self += weight;
+        for (; node != PA_STACK_BASE; node = stacks->nodes.items[node].parent) {
+            if (steps_left-- == 0)
+                return false;
+            climbed *function = &functions[pa_stacks_frame_at(stacks, node).function];
+            function->cost.cumulative += function->last_sample != sample + 1 ? weight : 0;
+            function->last_sample = sample + 1;
+        }
+    }
+    return true;
+}
+
+/* Gives false, with nothing added, where the walk must do it. */
+static bool tally_functions_by_climbing(const pa_stacks *stacks, const pa_tally *tally) {
+    if (!tally->totals || tally->with_edges || tally->lines || stacks->calls.count ||
+        tally->without_calls)
+        return false;
+    pa_ledger *ledger = &tally->totals->functions;
+    climbed *functions = calloc(ledger->flags.count + 1, sizeof *functions);
+    bool done = functions && climb(stacks, tally->metric, functions);
+    for (uint32_t id = 0; done && id < ledger->flags.count; id++)
+        if (functions[id].last_sample)
+            pa_ledger_add(ledger, tally->into_metric, id,
+                          (pa_figures){functions[id].cost, {NAN, NAN}, 0});
+    free(functions);
+    return done;
+}
+
 bool pa_tally_stacks(const pa_stacks *stacks, const pa_tally *tally) {
+    if (tally_functions_by_climbing(stacks, tally))
+        return true;
     pa_arena arena = {0};
     pa_stack_tree tree;
     walk w = {.stacks = stacks, .tally = tally, .tree = &tree};

@@ -146,7 +146,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("cases", nargs="*", help="default: all but chrome-x10, which takes 2.7 GB")
     parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     folder = options.build / "bench"
     folder.mkdir(exist_ok=True)
