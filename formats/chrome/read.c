@@ -18,12 +18,31 @@ typedef struct parser {
     bool between_events;
 } parser;
 
+static pa_slice after_white_space(pa_slice text) {
+    while (text.length && (pa_is_blank(*text.at) || *text.at == '\n' || *text.at == '\r'))
+        text = pa_slice_after(text, 1);
+    return text;
+}
+
+/* Sound JSON never has ", {" after the list, so a bracket before that did not end it. */
+static bool resume_events(pa_json *json) {
+    enum {
+        LOOK_AHEAD = 256
+    };
+    pa_input_need(json->input, LOOK_AHEAD);
+    pa_slice next = after_white_space(pa_input_at_hand(json->input));
+    if (pa_slice_skip(&next, ",") && pa_slice_starts(after_white_space(next), "{"))
+        pa_error_set(&json->fault, PA_ERR_MALFORMED, pa_input_offset(json->input), 0,
+                     "a stray ] among the events");
+    return pa_json_resume(json, "ph");
+}
+
 static bool read_events(parser *p) {
     pa_json *json = &p->json;
     if (!pa_json_enter_array(json))
         return true;
     p->has_events = p->between_events = true;
-    while (pa_json_next_item(json) || pa_json_resume(json, "ph")) {
+    while (pa_json_next_item(json) || resume_events(json)) {
         pa_chrome_read_event(json, &p->event);
         p->between_events = pa_json_sound(json);
         if (p->between_events && !pa_chrome_add_event(&p->trace, &p->event))
@@ -187,8 +206,9 @@ static bool read_chrome(pa_reading *reading) {
 static pa_fit probe_chrome(pa_slice head) {
     if (pa_json_has_key(head, "traceEvents"))
         return PA_FIT_CERTAIN;
-    while (head.length && (pa_is_blank(*head.at) || *head.at == '\n' || *head.at == '\r'))
-        head = pa_slice_after(head, 1);
+    head = after_white_space(head);
+    if (pa_slice_starts(head, "[]") && after_white_space(pa_slice_after(head, 2)).length == 0)
+        return PA_FIT_POSSIBLE;
     if (pa_slice_starts(head, "{"))
         return pa_slice_find(head, EVENTS_KEY) ? PA_FIT_POSSIBLE : PA_FIT_NONE;
     pa_slice events = pa_json_find_first_item(head);

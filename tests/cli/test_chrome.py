@@ -320,3 +320,15 @@ def test_a_trace_that_node_records_now(profgraph, tmp_path):
     script = "for (let i = 0; i < 3; i++) require('fs').mkdirSync('d' + i)"
     record("node", "--trace-event-categories", "node.fs.sync", "-e", script, folder=tmp_path)
     assert profgraph.flat("node_trace.1.log", "--strict")["fs.sync.mkdir"]["calls"] == 3
+
+
+@pytest.mark.parametrize("around", ["[%s]", '{"traceEvents": [%s], "other": {"a": 1}}'])
+def test_a_stray_bracket_loses_no_event(profgraph, write, around):
+    first, second = (json.dumps(span(name, at, at + 1)) for name, at in (("a", 0), ("b", 5)))
+    name = write("t.json", around % f"{first}],\n{second}")
+    assert set(profgraph.flat(name)) == {"a", "b"}
+    assert "a stray ]" in profgraph.error(name, "--strict")
+
+
+def test_an_empty_array_is_an_empty_trace(profgraph, write):
+    assert profgraph.json(write("t.json", "[]\n"), "--strict")["total"] == 0

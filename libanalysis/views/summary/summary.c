@@ -106,6 +106,11 @@ static bool add_contents(pa_summary *summary) {
         ok = pa_buffer_printf(&list, "%s%s",
                               i ? ", " : "; metrics: ", profile->metrics.items[i].about.name);
     pa_finding finding = {.topic = "contents", .value = summary->whole, .options = ""};
+    if (summary->whole == 0 && profile->series.count) {
+        finding.value = (double)profile->series.count;
+        finding.unit = "series";
+        finding.share = NAN;
+    }
     ok = ok && pa_summary_add(summary, finding, "The profile holds %s.", pa_buffer_slice(&list).at);
     pa_array_free(&list);
     return ok;

@@ -16,6 +16,7 @@ enum {
     ROOMY_LABEL = 56,   /* bars are halved unless this much is left for the names */
     CRAMPED_LABEL = 20, /* below this, figure columns are given up */
     LEAST_NAME = 24,    /* guides leave this much */
+    SHORT_LABEL = 22,   /* a first label of this width is kept whole where it can be */
     LEAST_PLACE = 10,   /* a place that must be shorter than this is left out */
 };
 
@@ -114,6 +115,8 @@ static void share_among_labels(screen *s, size_t room) {
     size_t count = s->words.label_count;
     for (size_t i = 0; i < count; i++) {
         size_t part = less(room / (count - i), i + 1 < count ? GAP : 0);
+        if (i == 0 && s->label_widths[0] <= least(SHORT_LABEL, room - room / 4))
+            part = s->label_widths[0];
         s->label_widths[i] = i + 1 < count ? least(s->label_widths[i], part) : room;
         room = less(room, s->label_widths[i] + GAP);
     }

@@ -98,6 +98,8 @@ void add_overview(const wording *words, text *built) {
         text_printf(built, ", %zu series", info->row_count + info->omitted_rows);
         return;
     }
+    if (info->prose && metric->total == 0)
+        return;
     text_add(built, ", ");
     text selected = {0};
     text total = {0};
