@@ -163,7 +163,7 @@ def test_a_count_that_compression_cut_is_not_believed(profgraph, write):
 
 @pytest.mark.parametrize(
     "text",
-    ["Part 1\nPart 2\n", "time; load\n1; 20\n2; 30\n", "one; two and 3\n", "int a;\nint b;\n"],
+    ["Part 1\nPart 2\n", "one; two and 3\n", "int a;\nint b;\n"],
 )
 def test_other_text_is_not_claimed(profgraph, write, text):
     assert "not a profile" in profgraph.error(write("in", text))
@@ -181,3 +181,8 @@ def test_the_py_spy_sample(profgraph):
     found = {(row["name"], row["file"]): row["cumulative"] for row in rows}
     assert found["main", "wordcount.py"] == in_main
     assert_tree_adds_up(profgraph.json(path))
+
+
+def test_a_table_with_semicolons_is_not_taken_for_stacks(profgraph, write):
+    report = profgraph.json(write("in", "time; load\n1; 20\n2; 30\n"))
+    assert report["inputs"][0]["format"] == "csv"
