@@ -188,7 +188,12 @@ bool pa_trace_settle_spans(pa_trace_reading *trace) {
     pa_spans *spans = &trace->profile->spans;
     if (trace->lacks_contexts)
         pa_stacks_free(&spans->contexts);
-    return (!trace->spans_are_unsorted || sort_pieces(spans)) && warn_of_open_blocks(trace) &&
-           place_ticks(trace) && number_instances(trace) &&
-           (are_nested(&spans->pieces) || nest_by_time(trace));
+    if (trace->spans_are_unsorted && !sort_pieces(spans))
+        return false;
+    /* Nesting by time takes each piece for an instance, so links between pieces cannot hold. */
+    bool nested = are_nested(&spans->pieces);
+    if (!nested)
+        trace->links.count = 0;
+    return warn_of_open_blocks(trace) && place_ticks(trace) && number_instances(trace) &&
+           (nested || nest_by_time(trace));
 }

@@ -7,7 +7,7 @@
 
 typedef struct input_settings {
     pa_load_options load;
-    const char **offsets; /* kept until the program ends */
+    const char **offsets; /* the command frees the list */
     bool strict;
     const char *metric;
     pa_selection *selection; /* NULL until an option needs one */

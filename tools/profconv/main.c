@@ -114,6 +114,7 @@ int main(int argc, char **argv) {
 
     inputs.load.flags |= target->needs;
     pa_profile *profile = load_inputs(&inputs, argv, path_count);
+    free((void *)inputs.offsets);
     output_refuse_inputs(chosen.output, profile);
     /* What has gone into a pipe cannot be taken back, so --strict rehearses. */
     if (inputs.strict)

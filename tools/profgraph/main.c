@@ -160,6 +160,7 @@ int main(int argc, char **argv) {
 
     inputs.load.flags |= pa_view_needs(chosen.view);
     pa_profile *profile = load_inputs(&inputs, argv, path_count);
+    free((void *)inputs.offsets);
     output_refuse_inputs(chosen.output, profile);
     pa_table *table = pa_view_run(profile, chosen.view, &chosen.view_options, &err);
     if (!table)
