@@ -50,7 +50,9 @@ def races(profgraph: str, folder: Path) -> dict[str, Callable[[], Race]]:
     def pstats() -> Race:
         path = generated(folder, "pstats")
         peer = [sys.executable, "-c", PSTATS, str(path)]
-        return Race(top(path), "Python's pstats", peer, 1 / 10, 80, total_pattern=r"in ([\d.]+) seconds")
+        return Race(
+            top(path), "Python's pstats", peer, 1 / 10, 80, total_pattern=r"in ([\d.]+) seconds"
+        )
 
     def tree() -> Race:
         path = generated(folder, "pstats")
@@ -64,7 +66,9 @@ def races(profgraph: str, folder: Path) -> dict[str, Callable[[], Race]]:
     def pprof() -> Race:
         path = generated(folder, "pprof")
         peer = [require("go"), "tool", "pprof", "-top", "-cum", "-nodecount=20", str(path)]
-        return Race(top(path), "go tool pprof", peer, 1 / 6, 120, total_pattern=r"of ([\d.]+)s total")
+        return Race(
+            top(path), "go tool pprof", peer, 1 / 6, 120, total_pattern=r"of ([\d.]+)s total"
+        )
 
     def against_md5sum(kind: str, ratio: float) -> Race:
         path = generated(folder, kind)

@@ -45,7 +45,8 @@ def test_help_lists_the_targets():
 def test_every_target_keeps_the_costs(profconv, profgraph, write, target, kind):
     source = write("in", INPUTS[kind])
     if target == "chrome" and kind != "trace":
-        assert "choose from: trace, pstats, pprof" in profconv.error(source, "--to", target, "-o", "out")
+        message = profconv.error(source, "--to", target, "-o", "out")
+        assert "choose from: trace, pstats, pprof" in message
         assert os.listdir(profconv.folder) == ["in"]
         return
     profconv.run(source, "--to", target, "-o", "out")
