@@ -64,7 +64,7 @@ static int by_time(const void *context, uint32_t a, uint32_t b) {
 static bool place_tick(pa_trace_reading *trace, pa_trace_tick found) {
     pa_spans *spans = &trace->profile->spans;
     uint32_t piece = pa_trace_find_span(&spans->pieces, found.track, found.tick.instance);
-    if (piece == PA_NONE)
+    if (piece >= spans->instances.count)
         return pa_reading_warn(trace->reading, &stray_ticks, 1,
                                "skipped the tick '%.200s', whose block is not in the trace",
                                found.tick.label ? found.tick.label : "");
@@ -130,7 +130,7 @@ static bool number_instances(const pa_trace_reading *trace) {
 /* Whether the pieces keep the rules of model/spans.h. False also on failure. */
 static bool are_nested(const pa_span_list *pieces) {
     PA_ARRAY(const pa_span *) path = {0};
-    bool nested = true;
+    bool nested = pa_array_reserve(&path, 1);
     for (size_t i = 0; nested && i < pieces->count; i++) {
         const pa_span *span = &pieces->items[i];
         if (i > 0 && span->track != span[-1].track)
