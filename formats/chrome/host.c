@@ -92,7 +92,7 @@ static int by_track_and_time(const void *context, uint32_t a, uint32_t b) {
 
 static bool pair_marks(pairing *p, const pa_chrome_host *host) {
     const pa_chrome_mark *marks = host->marks.items;
-    uint32_t *order = pa_chrome_order(host->marks.count, by_track_and_time, marks);
+    uint32_t *order = pa_sorted_ids(host->marks.count, by_track_and_time, marks);
     bool ok = order != NULL;
     for (size_t i = 0; ok && i < host->marks.count; i++) {
         const pa_chrome_mark *mark = &marks[order[i]];

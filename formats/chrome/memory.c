@@ -81,7 +81,7 @@ static bool add_leak(pa_profile *profile, const pa_chrome_allocation *allocation
 static bool add_leaks(const pa_chrome_memory *memory, pa_profile *profile) {
     const pa_chrome_allocation *all = memory->allocations.items;
     size_t count = memory->allocations.count;
-    uint32_t *order = pa_chrome_order(count, by_place_and_time, all);
+    uint32_t *order = pa_sorted_ids(count, by_place_and_time, all);
     bool ok = order != NULL;
     for (size_t i = 0; ok && i < count; i++)
         if (all[order[i]].bytes > 0 &&

@@ -109,12 +109,8 @@ static int compare_times(const void *context, uint32_t a, uint32_t b) {
 /* Deltas can be negative. In the order of their times, each sample lasts until the next. */
 static bool add_timed_samples(parser *p, size_t count, pa_moment *last) {
     const int64_t *times = p->times.items;
-    uint32_t *order = calloc(count, sizeof *order);
-    if (!order)
-        return false;
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
-    bool ok = pa_sort_ids(order, count, compare_times, times);
+    uint32_t *order = pa_sorted_ids(count, compare_times, times);
+    bool ok = order != NULL;
     int64_t origin = p->times_are_deltas ? p->start : 0;
     for (size_t i = 0; ok && i < count; i++) {
         int64_t lasted = i + 1 < count ? times[order[i + 1]] - times[order[i]] : 0;

@@ -39,7 +39,7 @@ static int by_key(const void *context, uint32_t a, uint32_t b) {
 static bool sort_pieces(pa_spans *spans) {
     const pa_span *pieces = spans->pieces.items;
     size_t count = spans->pieces.count;
-    uint32_t *order = pa_trace_order(count, by_key, pieces);
+    uint32_t *order = pa_sorted_ids(count, by_key, pieces);
     pa_spans sorted = {0};
     bool ok = order && pa_array_reserve(&sorted.pieces, count);
     for (size_t i = 0; ok && i < count; i++)
@@ -76,7 +76,7 @@ static bool place_tick(pa_trace_reading *trace, pa_trace_tick found) {
 }
 
 static bool place_ticks(pa_trace_reading *trace) {
-    uint32_t *order = pa_trace_order(trace->ticks.count, by_time, trace->ticks.items);
+    uint32_t *order = pa_sorted_ids(trace->ticks.count, by_time, trace->ticks.items);
     bool ok = order != NULL;
     for (size_t i = 0; ok && i < trace->ticks.count; i++)
         ok = place_tick(trace, trace->ticks.items[order[i]]);

@@ -81,7 +81,7 @@ static int by_time(const void *context, uint32_t a, uint32_t b) {
 }
 
 static bool sort_points(pa_points *points) {
-    uint32_t *order = pa_trace_order(points->count, by_time, points->items);
+    uint32_t *order = pa_sorted_ids(points->count, by_time, points->items);
     pa_points sorted = {0};
     bool ok = order && pa_array_reserve(&sorted, points->count);
     for (; ok && sorted.count < points->count; sorted.count++)

@@ -102,17 +102,6 @@ static inline bool pa_trace_each(pa_trace_reading *trace, pa_records_kind kind,
     return true;
 }
 
-/* The indexes of `count` items in a stable order, which the caller frees. NULL on failure. */
-static inline uint32_t *pa_trace_order(size_t count, pa_compare_fn *compare, const void *items) {
-    uint32_t *order = calloc(count + 1, sizeof *order);
-    for (uint32_t i = 0; order && i < count; i++)
-        order[i] = i;
-    if (order && pa_sort_ids(order, count, compare, items))
-        return order;
-    free(order);
-    return NULL;
-}
-
 /* Strings, metrics, functions and tracks, which a chunk of any type may have. */
 bool pa_trace_read_names(pa_trace_reading *trace);
 bool pa_trace_read_nodes(pa_trace_reading *trace, pa_stacks *stacks);

@@ -34,6 +34,16 @@ bool pa_sort_ids(uint32_t *ids, size_t count, pa_compare_fn *compare, const void
     return true;
 }
 
+uint32_t *pa_sorted_ids(size_t count, pa_compare_fn *compare, const void *context) {
+    uint32_t *order = calloc(count + 1, sizeof *order);
+    for (uint32_t id = 0; order && id < count; id++)
+        order[id] = id;
+    if (order && pa_sort_ids(order, count, compare, context))
+        return order;
+    free(order);
+    return NULL;
+}
+
 bool pa_sort_first_ids(uint32_t *ids, size_t count, size_t wanted, pa_compare_fn *compare,
                        const void *context) {
     if (wanted == 0 || wanted > count / 4)

@@ -9,6 +9,9 @@ typedef int pa_compare_fn(const void *context, uint32_t a, uint32_t b);
 
 bool pa_sort_ids(uint32_t *ids, size_t count, pa_compare_fn *compare, const void *context);
 
+/* The ids below `count` in a stable order, for the caller to free. NULL on failure. */
+uint32_t *pa_sorted_ids(size_t count, pa_compare_fn *compare, const void *context);
+
 /* Leaves the first `wanted` ids of the sorted order at the front, and the others in no order. */
 bool pa_sort_first_ids(uint32_t *ids, size_t count, size_t wanted, pa_compare_fn *compare,
                        const void *context);

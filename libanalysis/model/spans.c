@@ -78,11 +78,9 @@ static bool attach(sweep *s, pa_event *event, uint32_t unlinked) {
 
 bool pa_spans_attach_events(pa_spans *spans, uint32_t unlinked) {
     size_t count = spans->events.count;
-    uint32_t *order = calloc(count + 1, sizeof *order);
-    for (uint32_t id = 0; order && id < count; id++)
-        order[id] = id;
+    uint32_t *order = pa_sorted_ids(count, by_host_place, spans->events.items);
     sweep s = {.spans = spans};
-    bool ok = order && pa_sort_ids(order, count, by_host_place, spans->events.items);
+    bool ok = order != NULL;
     for (size_t i = 0; ok && i < count; i++)
         ok = attach(&s, &spans->events.items[order[i]], unlinked);
     free(order);
