@@ -23,3 +23,10 @@ endif()
 
 pkg_check_modules(PLOT_NEEDS REQUIRED IMPORTED_TARGET pangocairo cairo-png cairo-pdf cairo-svg)
 target_link_libraries(profplot PRIVATE PkgConfig::PLOT_NEEDS m)
+
+# A folder that needs more than the above has a list of its own.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list ${lists})
+  get_filename_component(folder ${list} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
