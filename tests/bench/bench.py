@@ -1,173 +1,146 @@
-"""Times profkit beside a peer on large inputs, and prints a Markdown table."""
+"""Times profkit beside its peers on large inputs, and prints Markdown tables."""
 
 import argparse
-import json
-import re
-import subprocess
+import importlib
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
 
-from inputs import Unavailable, generated, long_series, recorded_with_perf, require
-from measure import Cost, run_in_turn
+from case import Bench, Case, Race, Row
+from inputs import Unavailable
+from measure import Cost, Failed, Meter
 
-TOP_20 = ["--view", "flat", "--sort", "cumulative", "--top", "20"]
-PSTATS = "import pstats, sys; pstats.Stats(sys.argv[1]).sort_stats('cumulative').print_stats(20)"
-JSON_SUM = """import collections, json, sys
-sums = collections.Counter()
-for event in json.load(open(sys.argv[1]))["traceEvents"]:
-    sums[event["name"]] += event.get("dur", 0)
-print(sums.most_common(20))"""
-MATPLOTLIB = """import matplotlib, numpy, sys
-matplotlib.use("Agg")
-from matplotlib import pyplot
-for values in numpy.fromfile(sys.argv[1]).reshape(16, -1):
-    pyplot.plot(values, linewidth=0.5)
-pyplot.gcf().set_size_inches(12, 6)
-pyplot.savefig(sys.argv[2], dpi=100)"""
-RECORDED_SECONDS = 10
+RACE_HEADINGS = ["Case", "Ours: CPU, wall, memory", "Peer", "Its CPU, wall, memory", "CPU ratio"]
+RACE_HEADINGS += ["Answers", "Target"]
 
 
-@dataclass(frozen=True)
-class Race:
-    ours: list[str]
-    peer_name: str
-    peer: list[str]
-    most_cpu_ratio: float
-    most_mib: Optional[float] = None
-    most_memory_ratio: Optional[float] = None
-    rounds: Optional[int] = None
-    # Finds the profile's total, in seconds, in the peer's output.
-    total_pattern: Optional[str] = None
+def groups_of_cases() -> dict[str, list[Case]]:
+    modules = sorted(path.stem for path in Path(__file__).parent.glob("cases_*.py"))
+    return {name.removeprefix("cases_"): importlib.import_module(name).CASES for name in modules}
 
 
-def races(profgraph: str, folder: Path) -> dict[str, Callable[[], Race]]:
-    def top(path: Path) -> list[str]:
-        return [profgraph, str(path), *TOP_20]
-
-    def pstats() -> Race:
-        path = generated(folder, "pstats")
-        peer = [sys.executable, "-c", PSTATS, str(path)]
-        return Race(
-            top(path), "Python's pstats", peer, 1 / 10, 80, total_pattern=r"in ([\d.]+) seconds"
-        )
-
-    def tree() -> Race:
-        path = generated(folder, "pstats")
-        return Race([profgraph, str(path)], "our flat view", top(path), 2)
-
-    def perf() -> Race:
-        path = recorded_with_perf(folder)
-        peer = [require("perf"), "report", "-i", str(path), "--stdio", "--children", "-g", "none"]
-        return Race(top(path), "perf report", peer, 1 / 6, 90)
-
-    def pprof() -> Race:
-        path = generated(folder, "pprof")
-        peer = [require("go"), "tool", "pprof", "-top", "-cum", "-nodecount=20", str(path)]
-        return Race(
-            top(path), "go tool pprof", peer, 1 / 6, 120, total_pattern=r"of ([\d.]+)s total"
-        )
-
-    def against_md5sum(kind: str, ratio: float) -> Race:
-        path = generated(folder, kind)
-        return Race(top(path), "md5sum", [require("md5sum"), str(path)], ratio, 50)
-
-    def chrome() -> Race:
-        path = generated(folder, "chrome")
-        peer = [sys.executable, "-c", JSON_SUM, str(path)]
-        return Race(top(path), "json.load and a sum", peer, 1 / 10, 70)
-
-    def chrome_tenfold() -> Race:
-        small, large = generated(folder, "chrome"), generated(folder, "chrome", 10)
-        return Race(top(large), "ours on a tenth of it", top(small), 12, None, 12)
-
-    def plot() -> Race:
-        trace, values = long_series(folder)
-        picture = str(folder / "plot.png")
-        ours = [str(Path(profgraph).with_name("profplot")), str(trace), "-o", picture]
-        peer = [sys.executable, "-c", MATPLOTLIB, str(values), picture]
-        return Race(ours, "matplotlib", peer, 1 / 10)
-
-    def recorder() -> Race:
-        tree = f"for i in 1 2 3 4 5 6 7 8 9; do sleep {RECORDED_SECONDS} & done; wait"
-        ours = [str(Path(profgraph).with_name("profrec")), "-o", str(folder / "trace.bin"), "--"]
-        spin = f"import time\nwhile time.process_time() < {RECORDED_SECONDS}: sum(range(10**4))"
-        peer = [sys.executable, "-c", spin]
-        return Race([*ours, "sh", "-c", tree], "one busy core", peer, 1 / 100, rounds=1)
-
-    return {
-        "pstats": pstats,
-        "pstats-tree": tree,
-        "perf": perf,
-        "pprof": pprof,
-        "perf-script": lambda: against_md5sum("perf-script", 1.5),
-        "folded": lambda: against_md5sum("folded", 2),
-        "chrome": chrome,
-        "plot": plot,
-        "profrec": recorder,
-        "chrome-x10": chrome_tenfold,
-    }
-
-
-def check_total(race: Race, peer_output: Path) -> None:
-    if race.total_pattern is None:
-        return
-    report = subprocess.run([*race.ours, "--format", "json"], capture_output=True, check=True)
-    ours = json.loads(report.stdout)["total"]
-    found = re.search(race.total_pattern, peer_output.read_text())
-    if found is None or abs(float(found[1]) - ours) > 0.01:
-        raise SystemExit(f"{race.peer_name} does not give our total of {ours}: see {peer_output}")
+def choose(groups: dict[str, list[Case]], names: list[str], large: bool) -> list[Case]:
+    """A large case runs if it is named itself. A case's name comes before a group's."""
+    case_names = {case.name for cases in groups.values() for case in cases}
+    return [
+        case
+        for group, cases in groups.items()
+        for case in cases
+        if case.name in names
+        or ((not names or group in set(names) - case_names) and (large or not case.large))
+    ]
 
 
 def describe_ratio(ratio: float) -> str:
-    return f"1/{1 / ratio:.1f}" if ratio < 0.5 else f"{ratio:.2f}x"
+    return f"1/{1 / ratio:.1f}" if 0 < ratio < 0.5 else f"{ratio:.2f}x"
 
 
 def describe_cost(cost: Cost) -> str:
-    return f"{cost.cpu_seconds:.2f} s, {cost.wall_seconds:.2f} s, {cost.peak_mib:.0f} MiB"
+    times = [cost.cpu_seconds, cost.wall_seconds]
+    cells = [f"{1000 * time:.1f} ms" if max(times) < 0.1 else f"{time:.2f} s" for time in times]
+    return ", ".join([*cells, f"{cost.peak_mib:.0f} MiB"])
 
 
-def run_race(name: str, race: Race, folder: Path, rounds: int) -> bool:
-    outputs = [folder / "ours.txt", folder / "peer.txt"]
-    ours, peer = run_in_turn([race.ours, race.peer], outputs, race.rounds or rounds)
-    check_total(race, outputs[1])
-    ratio = ours.cpu_seconds / peer.cpu_seconds
-    target, met = describe_ratio(race.most_cpu_ratio), ratio <= race.most_cpu_ratio
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def targets_of(race: Race, ours: Cost, peer: Cost) -> dict[str, bool]:
+    targets = {}
+    if race.most_cpu_ratio:
+        met = ours.cpu_seconds <= race.most_cpu_ratio * peer.cpu_seconds
+        targets[describe_ratio(race.most_cpu_ratio)] = met
+    if race.most_wall_ratio:
+        met = ours.wall_seconds <= race.most_wall_ratio * peer.wall_seconds
+        targets[f"{describe_ratio(race.most_wall_ratio)} the wall time"] = met
     if race.most_mib:
-        target += f", {race.most_mib:.0f} MiB"
-        met &= ours.peak_mib <= race.most_mib
+        targets[f"{race.most_mib:.0f} MiB"] = ours.peak_mib <= race.most_mib
     if race.most_memory_ratio:
-        target += f", {race.most_memory_ratio:.0f}x the memory"
-        met &= ours.peak_mib <= race.most_memory_ratio * peer.peak_mib
-    cells = [name, describe_cost(ours), race.peer_name, describe_cost(peer), describe_ratio(ratio)]
-    print("|", " | ".join([*cells, f"{target}: {'met' if met else 'MISSED'}"]), "|", flush=True)
+        met = ours.peak_mib <= race.most_memory_ratio * peer.peak_mib
+        targets[f"{race.most_memory_ratio:g}x the memory"] = met
+    return targets
+
+
+def print_row(cells: list[str]) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_headings(headings: list[str]) -> None:
+    print_row(headings)
+    print("|" + "---|" * len(headings), flush=True)
+
+
+def run_race(bench: Bench, name: str, race: Race) -> bool:
+    outputs = [bench.folder / "ours.txt", bench.folder / "peer.txt"]
+    commands, rounds = [race.ours, race.peer], race.rounds or bench.rounds
+    ours, peer = bench.meter.in_turn(commands, outputs, rounds, race.exit_codes)
+    if race.check:
+        race.check(*outputs)
+    targets = targets_of(race, ours, peer)
+    met = all(targets.values())
+    cells = [name, describe_cost(ours), race.peer_name, describe_cost(peer)]
+    cells += [describe_ratio(ours.cpu_seconds / peer.cpu_seconds), "same" if race.check else ""]
+    print_row([*cells, f"{', '.join(targets)}: {verdict(met)}" if targets else ""])
     return met
+
+
+def run_cases(bench: Bench, cases: list[Case]) -> bool:
+    """A case that fails is reported, and the others still run."""
+    results: list[bool] = []
+    measured: list[tuple[str, Row]] = []
+    finished = []
+    print_headings(RACE_HEADINGS)
+    for case in cases:
+        try:
+            prepared = case.prepare(bench)
+            if isinstance(prepared, Race):
+                results.append(run_race(bench, case.name, prepared))
+            else:
+                measured += [(case.name, row) for row in prepared]
+            finished.append(case)
+        except Unavailable as reason:
+            print(f"Skipping {case.name}: {reason}", file=sys.stderr)
+        except Failed as reason:
+            print(f"{case.name} FAILED: {reason}", file=sys.stderr)
+            results.append(False)
+    if measured:
+        print()
+        print_headings(["Case", "What", "Ours", "Peer or limit", "Target"])
+    for name, row in measured:
+        print_row([name, row.what, row.ours, row.against, verdict(row.met)])
+        results.append(row.met)
+    print()
+    print_headings(["Case", "Input and work"])
+    for case in finished:
+        print_row([case.name, case.about])
+    return bool(results) and all(results)
+
+
+def list_cases(groups: dict[str, list[Case]]) -> None:
+    for group, cases in groups.items():
+        print(f"{group}:", *[case.name + "*" * case.large for case in cases])
+    print("* only by name, or with --large")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("cases", nargs="*", help="default: all but chrome-x10, which takes 2.7 GB")
+    parser.add_argument("cases", nargs="*", help="cases, or groups of them (default: all)")
+    parser.add_argument("--list", action="store_true", help="name the groups and their cases")
+    parser.add_argument("--large", action="store_true", help="add the cases that take gigabytes")
+    parser.add_argument("--rounds", type=int, default=5, help="the most runs of each command")
+    parser.add_argument("--inputs", type=Path, help="where to keep inputs (default: BUILD/bench)")
     parser.add_argument("--build", type=Path, required=True)
-    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    folder = options.build / "bench"
-    folder.mkdir(exist_ok=True)
-    known = races(str(options.build / "bin" / "profgraph"), folder)
-    if not set(options.cases) <= set(known):
-        parser.error(f"the cases are: {', '.join(known)}")
-
-    ready = {}
-    for name in options.cases or [name for name in known if name != "chrome-x10"]:
-        try:
-            ready[name] = known[name]()
-        except Unavailable as reason:
-            print(f"Skipping {name}: {reason}", file=sys.stderr)
-    print("| Case | Ours: CPU, wall, memory | Peer | Its CPU, wall, memory | CPU ratio | Target |")
-    print("|---|---|---|---|---|---|")
-    results = [run_race(name, race, folder, options.rounds) for name, race in ready.items()]
-    return 0 if results and all(results) else 1
+    groups = groups_of_cases()
+    if options.list:
+        list_cases(groups)
+        return 0
+    for name in options.cases:
+        if not choose(groups, [name], options.large):
+            parser.error(f"nothing to run for '{name}': see --list")
+    folder = (options.inputs or options.build / "bench").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    bench = Bench(options.build.resolve(), folder, Meter(folder), max(1, options.rounds))
+    return 0 if run_cases(bench, choose(groups, options.cases, options.large)) else 1
 
 
 if __name__ == "__main__":

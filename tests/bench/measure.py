@@ -1,11 +1,16 @@
-"""Running two commands in turn, and what they cost."""
+"""Running commands in turn, and what they cost."""
 
-import os
 import statistics
 import subprocess
-import time
 from dataclasses import dataclass
 from pathlib import Path
+
+# Rounds stop early once they have taken this long, so that a slow peer runs fewer times.
+SECONDS_PER_RACE = 25
+
+
+class Failed(Exception):
+    """A command failed, or two commands gave different answers."""
 
 
 @dataclass(frozen=True)
@@ -13,20 +18,6 @@ class Cost:
     cpu_seconds: float
     wall_seconds: float
     peak_mib: float
-
-
-def run_once(command: list[str], output: Path) -> Cost:
-    """The figures include the command's children. Its output goes to a file, as a user's might."""
-    errors = output.with_suffix(".errors")
-    with output.open("wb") as out, errors.open("wb") as err:
-        start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=out, stderr=err, stdin=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise SystemExit(f"{' '.join(command)} failed:\n{errors.read_text(errors='replace')}")
-    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024)
 
 
 def median(costs: list[Cost]) -> Cost:
@@ -37,10 +28,35 @@ def median(costs: list[Cost]) -> Cost:
     )
 
 
-def run_in_turn(commands: list[list[str]], outputs: list[Path], rounds: int) -> list[Cost]:
-    """Alternating the commands lets a change in the machine's speed fall on all of them."""
-    costs: list[list[Cost]] = [[] for _ in commands]
-    for _ in range(rounds):
-        for command, output, own in zip(commands, outputs, costs):
-            own.append(run_once(command, output))
-    return [median(own) for own in costs]
+class Meter:
+    def __init__(self, folder: Path) -> None:
+        self.launcher = folder / "launch"
+        source = Path(__file__).with_name("launch.c")
+        subprocess.run(["cc", "-O2", str(source), "-o", str(self.launcher)], check=True)
+
+    def once(self, command: list[str], output: Path, exit_codes: tuple[int, ...] = (0,)) -> Cost:
+        """Times add up the command's children, and memory is that of the largest process."""
+        errors, report = output.with_suffix(".errors"), output.with_suffix(".cost")
+        launch = [str(self.launcher), str(report), *command]
+        with output.open("wb") as out, errors.open("wb") as err:
+            run = subprocess.run(launch, stdout=out, stderr=err, stdin=subprocess.DEVNULL)
+        if run.returncode not in exit_codes:
+            raise Failed(f"{' '.join(command)} failed:\n{errors.read_text(errors='replace')}")
+        cpu, wall, kib = map(float, report.read_text().split())
+        return Cost(cpu, wall, kib / 1024)
+
+    def in_turn(
+        self,
+        commands: list[list[str]],
+        outputs: list[Path],
+        rounds: int,
+        exit_codes: tuple[int, ...] = (0,),
+    ) -> list[Cost]:
+        """Alternating the commands lets a change in the machine's speed fall on all of them."""
+        costs: list[list[Cost]] = [[] for _ in commands]
+        for _ in range(rounds):
+            for command, output, own in zip(commands, outputs, costs):
+                own.append(self.once(command, output, exit_codes))
+            if sum(cost.wall_seconds for own in costs for cost in own) > SECONDS_PER_RACE:
+                break
+        return [median(own) for own in costs]
