@@ -7,6 +7,7 @@
 #define ANALYSIS_ANALYSIS_H
 
 #include "analysis/common.h"
+#include "analysis/compare.h"
 #include "analysis/load.h"
 #include "analysis/profile.h"
 #include "analysis/select.h"

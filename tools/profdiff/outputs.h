@@ -1,0 +1,23 @@
+/* The formats in which a report can be written. */
+#ifndef PROFDIFF_OUTPUTS_H
+#define PROFDIFF_OUTPUTS_H
+
+#include "profdiff/report.h"
+
+typedef struct diff_output {
+    pa_about about;
+    const char *extensions[2];
+    bool needs_tree; /* it uses pa_diff_tree */
+    bool is_binary;  /* so not for a terminal */
+    /* A failed write shows in the stream's error flag. Other trouble ends the program. */
+    void (*write)(FILE *out, const report *self);
+} diff_output;
+
+/* NULL past the last. */
+const pa_about *diff_output_about(size_t index);
+
+/* The output called `name` if that is given, or else the one for the extension of `path`, or else
+ * text. An unknown name ends the program. */
+const diff_output *choose_diff_output(const char *name, const char *path);
+
+#endif

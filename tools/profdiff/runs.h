@@ -1,0 +1,28 @@
+/* Gathering the runs of both sides. Each of these ends the program on failure. */
+#ifndef PROFDIFF_RUNS_H
+#define PROFDIFF_RUNS_H
+
+#include "common/inputs.h"
+
+typedef struct run_sink {
+    pa_comparison *comparison;
+    input_settings *inputs;
+    pa_run_options options;     /* after the first run, with the view and metric that it had */
+    const char *const *outputs; /* the paths that will be written, up to a NULL */
+    text view, metric;
+} run_sink;
+
+/* Loads a file as one run, or a folder as a run for each of its files. */
+void add_runs_at(run_sink *sink, pa_side side, const char *path);
+
+/* Loads a file, or a whole folder, as one run, which messages call `name`. */
+void add_run_named(run_sink *sink, pa_side side, const char *path, const char *name);
+
+/* Applies the selection to a profile, and adds what it leaves as one run. */
+void add_profile(run_sink *sink, pa_side side, const pa_profile *profile, const char *name);
+
+void add_run(run_sink *sink, pa_side side, const pa_run *run);
+
+void run_sink_free(run_sink *sink);
+
+#endif
