@@ -1,11 +1,13 @@
-/* Loading several files and folders into one profile, a file at a time. */
+/* Loading several files and folders into one profile. They are merged in the order given. */
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/crew.h"
 #include "base/options.h"
 #include "load_file.h"
+#include "load_queue.h"
 #include "model/merge.h"
 #include "offsets.h"
 #include "perf/folder.h"
@@ -29,13 +31,34 @@ typedef struct loader {
     pa_load_options options;
     PA_ARRAY(input) inputs;
     pa_arena paths;
+    pa_load_queue *queue; /* NULL where files are loaded in their turn */
     pa_profile *merged;
     pa_warnings skipped;
     pa_error *err;
 } loader;
 
-static bool add_file(loader *load, const char *path) {
-    pa_profile *profile = pa_load_file(path, &load->options, load->err);
+static bool can_be_queued(const input *file) {
+    return file->is_plain_file && !file->is_lesser_twin;
+}
+
+static bool start_queue(loader *load) {
+    const char **paths = pa_arena_array(&load->paths, const char *, load->inputs.count);
+    if (!paths)
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < load->inputs.count; i++)
+        if (can_be_queued(&load->inputs.items[i]))
+            paths[count++] = load->inputs.items[i].path;
+    if (count < 2 || pa_job_count(load->options.jobs) < 2)
+        return true;
+    load->queue = pa_load_queue_new(paths, count, &load->options);
+    return load->queue != NULL;
+}
+
+static bool add_file(loader *load, const input *file) {
+    pa_profile *profile = load->queue && can_be_queued(file)
+                              ? pa_load_queue_next(load->queue, load->err)
+                              : pa_load_file(file->path, &load->options, load->err);
     if (!profile)
         return false;
     pa_apply_offset(&load->options, profile);
@@ -50,7 +73,7 @@ static bool add_file(loader *load, const char *path) {
 
 static bool add_better_twin(loader *load, const input *better) {
     const input *lesser = &load->inputs.items[better->lesser_twin];
-    if (add_file(load, better->path))
+    if (add_file(load, better))
         return lesser->folder ||
                pa_warn(&load->skipped, &same_run, lesser->path, 1,
                        "left out, because %s is a better record of the same run", better->path);
@@ -59,7 +82,7 @@ static bool add_better_twin(loader *load, const input *better) {
         failure.code != PA_ERR_MALFORMED)
         return false;
     pa_error_reset(load->err);
-    if (add_file(load, lesser->path))
+    if (add_file(load, lesser))
         return pa_warn(&load->skipped, &skipped_file, lesser->path, 1, "read in place of %s",
                        failure.message);
     *load->err = failure;
@@ -73,8 +96,7 @@ static bool add_input(loader *load, const input *file, bool *found_profile) {
         return true;
     }
     if (!file->folder || !file->exists || file->is_plain_file) {
-        if (file->lesser_twin == PA_NONE ? add_file(load, file->path)
-                                         : add_better_twin(load, file)) {
+        if (file->lesser_twin == PA_NONE ? add_file(load, file) : add_better_twin(load, file)) {
             *found_profile = true;
             return true;
         }
@@ -207,9 +229,10 @@ pa_profile *pa_load(const char *const *paths, size_t count, const pa_load_option
     for (size_t i = 0; ok && i < count; i++)
         ok = is_folder(paths[i]) ? list_folder_or_recording(&load, paths[i])
                                  : list_file(&load, pa_slice_of(paths[i]), NULL);
-    ok = ok && pair_twins(&load) && add_inputs(&load) && pa_warn_of_twins(load.merged) &&
-         pa_settle_offsets(&load.options, load.merged, err) &&
+    ok = ok && pair_twins(&load) && start_queue(&load) && add_inputs(&load) &&
+         pa_warn_of_twins(load.merged) && pa_settle_offsets(&load.options, load.merged, err) &&
          pa_warnings_add_all(&load.merged->warnings, &load.skipped);
+    pa_load_queue_free(load.queue);
     pa_array_free(&load.inputs);
     pa_arena_free(&load.paths);
     pa_warnings_free(&load.skipped);

@@ -167,6 +167,8 @@ pa_profile *pa_load_source(pa_source *source, const char *path, const pa_load_op
                           .profile = pa_profile_new(),
                           .options = options,
                           .err = err};
+    if (reading.input && reading.input->under)
+        reading.input->source = pa_source_run_ahead(reading.input->source, source, options->jobs);
     bool ok = reading.input && reading.profile && read_input(&reading);
     pa_input_close(reading.input);
     if (ok)

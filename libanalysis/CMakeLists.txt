@@ -2,6 +2,7 @@
 pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8 libelf libdw
   libdeflate)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # its header alone
+find_package(Threads REQUIRED)
 # The demanglers. libiberty comes only as an archive, and without a pkg-config file.
 find_library(IBERTY_LIBRARY iberty)
 find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h)
@@ -29,7 +30,8 @@ set_target_properties(analysis_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVE
 foreach(library analysis_static analysis_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME analysis)
   target_include_directories(${library} INTERFACE include)
-  target_link_libraries(${library} PRIVATE PkgConfig::LIBRARY_NEEDS ${IBERTY_LIBRARY} m)
+  target_link_libraries(${library} PRIVATE PkgConfig::LIBRARY_NEEDS ${IBERTY_LIBRARY}
+    Threads::Threads m)
 endforeach()
 target_link_options(analysis_shared PRIVATE LINKER:--exclude-libs,ALL)
 

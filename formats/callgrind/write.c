@@ -64,7 +64,7 @@ static bool put_name(const writer *w, const char *key, pa_text_ids *table, const
     uint32_t number = pa_text_ids_find(table, text);
     bool is_new = number == PA_NONE;
     if (is_new)
-        number = pa_text_ids_add(table, text, (uint32_t)table->entries.count + 1);
+        number = pa_text_ids_add(table, text, (uint32_t)table->count + 1);
     pa_put_text(w->out, key);
     pa_put_text(w->out, "=(");
     pa_put_integer(w->out, number);

@@ -88,49 +88,36 @@ uint32_t pa_chrome_function(pa_chrome_functions *functions, pa_profile *profile,
     return add_function(profile, parts, event->categories);
 }
 
-static void prefetch(const void *address) {
-#ifdef __GNUC__
-    __builtin_prefetch(address);
-#else
-    (void)address;
-#endif
-}
-
-/* Fetches what the lookups will read: their slots, then their entries, then the text of those. */
-static void prefetch_names(pa_chrome_functions *functions) {
-    pa_probe probes[PA_CHROME_BATCH];
-    const pa_text_id *entries[PA_CHROME_BATCH];
-    size_t count = functions->waiting_count;
-    for (size_t i = 0; i < count; i++) {
-        const pa_index *index = &known_names(functions, functions->waiting[i].categories)->index;
-        probes[i] =
-            pa_index_probe(index, pa_hash_bytes(pa_buffer_slice(&functions->waiting[i].name)));
-        if (index->slots)
-            prefetch(&index->slots[probes[i].hash & index->mask]);
+/* Looks up the waiting names that belong in `known`, and leaves the spans of new ones as they are.
+ */
+static void find_known(pa_chrome_functions *functions, const pa_text_ids *known, pa_span *spans) {
+    pa_text_lookup lookups[PA_CHROME_BATCH];
+    pa_span *owners[PA_CHROME_BATCH];
+    size_t count = 0;
+    for (size_t i = 0; i < functions->waiting_count; i++) {
+        lookups[count].text = pa_buffer_slice(&functions->waiting[i].name);
+        owners[count] = &spans[i];
+        count += known_names(functions, functions->waiting[i].categories) == known;
     }
-    for (size_t i = 0; i < count; i++) {
-        const pa_text_ids *known = known_names(functions, functions->waiting[i].categories);
-        uint32_t place = pa_probe_next(&probes[i]);
-        entries[i] = place == PA_NONE ? NULL : &known->entries.items[place];
-        prefetch(entries[i]);
-    }
+    pa_text_ids_find_all(known, lookups, count);
     for (size_t i = 0; i < count; i++)
-        if (entries[i]) {
-            prefetch(entries[i]->text);
-            prefetch(entries[i]->text + entries[i]->length);
-        }
+        owners[i]->function = lookups[i].id;
 }
 
 bool pa_chrome_settle_functions(pa_chrome_functions *functions, pa_profile *profile) {
     size_t count = functions->waiting_count;
-    prefetch_names(functions);
+    if (count == 0)
+        return true;
+    pa_span *spans = &profile->spans.pieces.items[profile->spans.pieces.count - count];
+    find_known(functions, &functions->python, spans);
+    find_known(functions, &functions->others, spans);
     functions->waiting_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct pa_chrome_waiting *waiting = &functions->waiting[i];
-        pa_span *span = &profile->spans.pieces.items[profile->spans.pieces.count - count + i];
-        span->function = function_named(functions, profile, pa_buffer_slice(&waiting->name),
-                                        waiting->categories);
-        if (span->function == PA_NONE)
+        if (spans[i].function == PA_NONE)
+            spans[i].function = function_named(functions, profile, pa_buffer_slice(&waiting->name),
+                                               waiting->categories);
+        if (spans[i].function == PA_NONE)
             return false;
     }
     return true;

@@ -25,7 +25,7 @@ uint32_t pa_chrome_function(pa_chrome_functions *functions, pa_profile *profile,
                             const pa_chrome_event *event);
 
 /* Adds a whole event to the profile's spans. With many thousands of names, looking one up misses
- * the cache three times, and only a batch can wait for those together. So the span may lack its
+ * the cache twice, and only a batch can wait for those together. So the span may lack its
  * function until pa_chrome_settle_functions, which must come before any other span is added. */
 bool pa_chrome_add_span(pa_chrome_functions *functions, pa_profile *profile,
                         const pa_chrome_event *event, uint32_t track);

@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/number.h"
 #include "codecs/frame_text.h"
+#include "folded/lines.h"
 #include "writing/amounts.h"
 #include "writing/names.h"
 #include "writing/paths.h"
@@ -18,6 +19,7 @@ typedef struct writer {
     pa_slice *frames; /* by frame, spelt when first needed */
     pa_buffer scratch;
     pa_path path;
+    bool has_stacks;
 } writer;
 
 /* As in `schedule_[k]`, which flame graphs colour by. */
@@ -97,6 +99,7 @@ static bool put_stack(writer *w, uint32_t node) {
         pa_put_double(out, w->columns[column][node]);
     }
     pa_put_byte(out, '\n');
+    w->has_stacks = true;
     return pa_output_is_sound(out);
 }
 
@@ -140,6 +143,8 @@ static bool write_folded(pa_writing *writing) {
     for (uint32_t node = 1; ok && node < writing->stacks->nodes.count; node++)
         if (w.columns[0][node] != 0 || w.columns[w.column_count - 1][node] != 0)
             ok = put_stack(&w, node);
+    if (ok && !w.has_stacks)
+        pa_put_text(writing->out, PA_FOLDED_NOTHING "\n");
     pa_array_free(&w.scratch);
     pa_array_free(&w.path);
     return ok;

@@ -4,10 +4,6 @@
 
 static const pa_concern foreign_lines = {"inlined-lines", false};
 
-bool pa_script_take_address(pa_slice *text, uint64_t *address) {
-    return pa_parse_hex(pa_slice_word(text), address);
-}
-
 static pa_slice without_offset(pa_slice text) {
     const char *plus = pa_find_last(text, '+');
     pa_slice offset = pa_slice_between(plus ? plus : text.at, pa_slice_end(text));
@@ -45,10 +41,11 @@ static uint32_t parse_frame(pa_profile *profile, pa_slice text) {
     return pa_stacks_frame(&profile->stacks, function, 0);
 }
 
-bool pa_script_chain_add(pa_script_chain *chain, uint64_t address, pa_slice text) {
-    uint32_t frame = pa_text_ids_find(&chain->frames, text);
+bool pa_script_chain_add(pa_script_chain *chain, uint64_t address, pa_text_lookup lookup) {
+    uint32_t frame = pa_text_ids_recheck(&chain->frames, lookup);
     if (frame == PA_NONE)
-        frame = pa_text_ids_add(&chain->frames, text, parse_frame(chain->profile, text));
+        frame =
+            pa_text_ids_add(&chain->frames, lookup.text, parse_frame(chain->profile, lookup.text));
     return frame != PA_NONE && pa_array_push(&chain->links, (pa_script_link){address, frame});
 }
 

@@ -23,11 +23,8 @@ typedef struct pa_script_chain {
     bool has_files;
 } pa_script_chain;
 
-/* Takes the address off the front of a frame's text. */
-bool pa_script_take_address(pa_slice *text, uint64_t *address);
-
-/* `text` is what follows the address. */
-bool pa_script_chain_add(pa_script_chain *chain, uint64_t address, pa_slice text);
+/* The text is what follows the address. */
+bool pa_script_chain_add(pa_script_chain *chain, uint64_t address, pa_text_lookup lookup);
 
 /* Applies a line of `-F +srcline` to the last frame, which must exist. */
 bool pa_script_chain_add_source(pa_script_chain *chain, pa_slice text);

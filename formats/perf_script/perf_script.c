@@ -11,8 +11,11 @@
 #include "codecs/frame_text.h"
 #include "perf_script/chain.h"
 #include "perf_script/events.h"
-#include "perf_script/layout.h"
-#include "stream/lines.h"
+#include "perf_script/scan.h"
+
+enum {
+    SURVEYED_BYTES = 64 * 1024 /* or more, if they are at hand */
+};
 
 static const pa_concern line_unreadable = {"unreadable-line", true};
 static const pa_concern samples_lost = {"lost-samples", true};
@@ -26,7 +29,8 @@ typedef enum state {
 
 typedef struct parser {
     pa_reading *reading;
-    pa_lines lines;
+    const pa_script_batch *batch;
+    uint64_t line_number;
     pa_script_layout layout;
     pa_script_events events;
     pa_script_chain chain;
@@ -43,7 +47,7 @@ typedef struct parser {
 } parser;
 
 static bool warn_unreadable(const parser *p, const char *what) {
-    return pa_reading_warn(p->reading, &line_unreadable, 1, "line %" PRIu64 ": %s", p->lines.number,
+    return pa_reading_warn(p->reading, &line_unreadable, 1, "line %" PRIu64 ": %s", p->line_number,
                            what);
 }
 
@@ -75,40 +79,14 @@ static bool set_track(parser *p, pa_slice thread) {
     return p->track != PA_NONE;
 }
 
-/* Registers, instruction bytes and branches are printed after the frames. */
-static const char *find_extra_fields(pa_slice text) {
-    static const char *const starts[] = {" ABI:", " ilen:", " insn:", " 0x"};
-    const char *first = NULL;
-    for (size_t i = 0; i < PA_COUNT_OF(starts); i++) {
-        const char *found = pa_slice_find(text, starts[i]);
-        if (found && (!first || found < first))
-            first = found;
-    }
-    return first;
-}
-
-static pa_slice without_extra_fields(pa_slice frame) {
-    if (pa_slice_ends(frame, ")"))
-        return frame;
-    const char *object = pa_slice_find(frame, " (/");
-    if (!object)
-        object = pa_slice_find(frame, " ([");
-    const char *close =
-        object ? pa_slice_find(pa_slice_between(object, pa_slice_end(frame)), ") ") : NULL;
-    const char *end = close ? close + 1 : find_extra_fields(frame);
-    return end ? pa_slice_between(frame.at, end) : frame;
-}
-
-static bool add_frame(parser *p, pa_slice text) {
-    uint64_t address = 0;
-    if (!pa_script_take_address(&text, &address)) {
-        text.length = 0;
-        if (!warn_unreadable(p, "a frame is garbled, and counts as " PA_UNKNOWN_NAME))
-            return false;
-    }
+static bool add_frame(parser *p, const pa_script_line *line) {
+    if (line->is_garbled &&
+        !warn_unreadable(p, "a frame is garbled, and counts as " PA_UNKNOWN_NAME))
+        return false;
+    pa_text_lookup frame = p->batch->frames.items[line->frame];
     p->after_frame = true;
-    p->frames_enclosed = pa_slice_ends(text, ")");
-    return pa_script_chain_add(&p->chain, address, text);
+    p->frames_enclosed = line->is_enclosed;
+    return pa_script_chain_add(&p->chain, line->address, frame);
 }
 
 static bool start_sample(parser *p, const pa_script_header *header) {
@@ -121,10 +99,15 @@ static bool start_sample(parser *p, const pa_script_header *header) {
     p->moment = (pa_moment){header->time, 0};
     p->weight = header->has_period ? (double)header->period : 1;
     p->state = AFTER_HEADER;
-    return !header->frame.length || add_frame(p, without_extra_fields(header->frame));
+    return true;
 }
 
-static bool read_chained_frame(parser *p, pa_slice line) {
+static bool read_header(parser *p, const pa_script_line *line) {
+    return start_sample(p, &p->batch->headers.items[line->header]) &&
+           (line->frame == PA_NONE || add_frame(p, line));
+}
+
+static bool read_chained_frame(parser *p, const pa_script_line *line) {
     if (p->state == BETWEEN_SAMPLES && !p->layout.has_header &&
         !start_sample(p, &(pa_script_header){0}))
         return false;
@@ -149,23 +132,13 @@ static bool read_record(parser *p, pa_slice record) {
         !pa_parse_unsigned(pa_take_last_word(&record), &count))
         return true;
     return pa_reading_warn(p->reading, &samples_lost, count,
-                           "line %" PRIu64 ": perf lost samples while it recorded",
-                           p->lines.number);
+                           "line %" PRIu64 ": perf lost samples while it recorded", p->line_number);
 }
 
 /* Comments, the text of `-F +srccode`, and the fields that follow a chain. */
 static bool is_remark(const parser *p, pa_slice line) {
     return *line.at == '#' || *line.at == '|' ||
-           (p->state == IN_CHAIN && find_extra_fields(line) == line.at);
-}
-
-/* A padded comm has two blanks before it too, if it is 14 bytes long. */
-static bool is_source_line(pa_slice line) {
-    if (!pa_slice_starts(line, "  ") || pa_slice_starts(line, "   "))
-        return false;
-    pa_script_header header;
-    return !pa_script_parse_header(line, &header) ||
-           (!header.has_time && !header.event.length && !header.frame.length);
+           (p->state == IN_CHAIN && pa_script_find_extra_fields(line) == line.at);
 }
 
 static bool skip_line(parser *p) {
@@ -177,36 +150,31 @@ static bool skip_line(parser *p) {
     return warn_unreadable(p, "skipped a line that is no part of a sample");
 }
 
-static bool read_line(parser *p, pa_slice line) {
+static bool read_line(parser *p, pa_slice text, const pa_script_line *line) {
     bool after_frame = p->after_frame;
     p->after_frame = false;
-    if (line.length > 1 && *line.at == '\t')
+    if (after_frame && line->may_be_source)
+        return pa_script_chain_add_source(&p->chain, text);
+    if (line->kind == PA_SCRIPT_CHAINED)
         return read_chained_frame(p, line);
-    if (!pa_slice_trim(line).length)
+    if (line->kind == PA_SCRIPT_BLANK)
         return end_sample(p);
-    if (after_frame && is_source_line(line))
-        return pa_script_chain_add_source(&p->chain, line);
-    if (p->layout.has_chains && pa_script_is_chained(line))
-        return read_chained_frame(p, line);
-    if (is_remark(p, line))
+    if (is_remark(p, text))
         return true;
-    pa_slice record = pa_script_record(line);
-    if (record.length)
-        return read_record(p, record);
-    pa_script_header header;
-    if (pa_script_parse_header(line, &header) && pa_script_fits_layout(&header, &p->layout))
-        return start_sample(p, &header);
-    return (p->state == SKIPPING && is_source_line(line)) || skip_line(p);
+    if (line->kind == PA_SCRIPT_RECORD)
+        return read_record(p, pa_script_record(text));
+    if (line->kind == PA_SCRIPT_HEADER)
+        return read_header(p, line);
+    return (p->state == SKIPPING && line->may_be_source) || skip_line(p);
 }
 
-/* An editor may drop the last line's end, but then that line ends as the ones before it did. */
-static bool is_cut(const parser *p, pa_slice line) {
-    if (p->lines.terminated)
-        return false;
+/* For a last line without an end. An editor may drop that, but then the line ends as the ones
+ * before it did. */
+static bool is_cut(const parser *p, pa_slice text, const pa_script_line *line) {
     if (p->reading->input->failure.code != PA_OK)
         return true;
-    if (pa_slice_ends(line, ")") || !line.length || is_remark(p, line) ||
-        (p->after_frame && is_source_line(line)))
+    if (pa_slice_ends(text, ")") || !text.length || is_remark(p, text) ||
+        (p->after_frame && line->may_be_source))
         return false;
     return p->frames_enclosed || (p->layout.has_chains && p->state == BETWEEN_SAMPLES);
 }
@@ -215,6 +183,25 @@ static bool drop_cut_sample(parser *p, pa_slice line) {
     if (p->state == IN_CHAIN || pa_slice_starts(line, "\t"))
         p->state = SKIPPING;
     return warn_unreadable(p, "skipped the last sample, which is cut short");
+}
+
+static bool scan_batch(pa_batch *batch, const void *reader) {
+    const parser *p = reader;
+    return pa_script_scan((pa_script_batch *)batch, &p->layout, &p->chain.frames);
+}
+
+static bool take_batch(const pa_batch *batch, void *reader) {
+    parser *p = reader;
+    p->batch = (const pa_script_batch *)batch;
+    bool ok = true;
+    for (size_t i = 0; ok && i < batch->lines.count; i++) {
+        pa_slice text = batch->lines.items[i];
+        const pa_script_line *line = &p->batch->lines.items[i];
+        p->line_number++;
+        ok = pa_batch_lacks_end(batch, i) && is_cut(p, text, line) ? drop_cut_sample(p, text)
+                                                                   : read_line(p, text, line);
+    }
+    return ok;
 }
 
 /* A process is called what its main thread was called last: before an exec, it has its parent's
@@ -251,22 +238,21 @@ static bool finish(parser *p) {
     if (!end_sample(p))
         return false;
     if (!reading->profile->stacks.samples.count)
-        return pa_fail_at_line(reading->err, PA_ERR_MALFORMED, p->lines.number,
+        return pa_fail_at_line(reading->err, PA_ERR_MALFORMED, p->line_number,
                                "reached the end without finding a whole sample");
     return pa_script_events_finish(&p->events, reading->profile) &&
            pa_script_chain_settle_files(&p->chain, reading) && name_processes(reading->profile);
 }
 
 static bool read_script(pa_reading *reading) {
+    static const pa_batch_steps steps = {sizeof(pa_script_batch), scan_batch, take_batch,
+                                         pa_script_release};
     parser p = {.reading = reading, .chain.profile = reading->profile};
     reading->producer = "perf script";
     reading->profile->evidence = PA_HAS_STACKS;
-    pa_lines_open(&p.lines, reading->input);
+    pa_input_need(reading->input, SURVEYED_BYTES);
     p.layout = pa_script_survey(pa_input_at_hand(reading->input));
-    bool ok = true;
-    for (pa_slice line; ok && pa_lines_next(&p.lines, &line);)
-        ok = is_cut(&p, line) ? drop_cut_sample(&p, line) : read_line(&p, line);
-    ok = pa_lines_close(&p.lines) && ok && finish(&p);
+    bool ok = pa_read_batches(reading->input, reading->options->jobs, &steps, &p) && finish(&p);
     pa_script_events_free(&p.events);
     pa_script_chain_free(&p.chain);
     pa_text_ids_free(&p.tracks);

@@ -75,7 +75,7 @@ static uint32_t string_index(writer *w, const char *text) {
     if (index != PA_NONE)
         return index;
     put_field(w, PROFILE_STRING, bytes);
-    index = pa_text_ids_add(&w->strings, bytes, (uint32_t)w->strings.entries.count);
+    index = pa_text_ids_add(&w->strings, bytes, (uint32_t)w->strings.count);
     w->failed |= index == PA_NONE;
     return index;
 }
@@ -117,8 +117,7 @@ static uint32_t mapping_id(writer *w, const char *object) {
     uint32_t id = pa_text_ids_find(&w->mappings, pa_slice_of(object));
     if (id != PA_NONE)
         return id;
-    id =
-        pa_text_ids_add(&w->mappings, pa_slice_of(object), (uint32_t)w->mappings.entries.count + 1);
+    id = pa_text_ids_add(&w->mappings, pa_slice_of(object), (uint32_t)w->mappings.count + 1);
     w->failed |= id == PA_NONE;
     add_number(w, &w->message, ENTRY_ID, id);
     add_number(w, &w->message, MAPPING_START, id * MAPPING_SIZE);

@@ -25,21 +25,31 @@ static bool make_room(pa_input *input) {
     return ok;
 }
 
+static size_t read_source(pa_input *input, char *into, size_t room) {
+    size_t got = input->source->read(input->source, into, room, &input->failure);
+    input->end_offset += got;
+    input->ended = got == 0 || input->failure.code != PA_OK;
+    return got;
+}
+
 bool pa_input_refill(pa_input *input, size_t wanted) {
     while (pa_input_available(input) < wanted && !input->ended) {
-        size_t got = 0;
-        if (make_room(input)) {
-            size_t held = pa_input_available(input);
-            got = input->source->read(input->source, input->buffer + held, input->capacity - held,
-                                      &input->failure);
-        } else {
-            pa_error_settle(&input->failure, false);
-        }
-        input->end += got;
-        input->end_offset += got;
-        input->ended = got == 0 || input->failure.code != PA_OK;
+        input->ended = !make_room(input);
+        pa_error_settle(&input->failure, !input->ended);
+        size_t held = pa_input_available(input);
+        if (!input->ended)
+            input->end += read_source(input, input->buffer + held, input->capacity - held);
     }
     return pa_input_available(input) >= wanted;
+}
+
+size_t pa_input_read(pa_input *input, char *into, size_t wanted) {
+    size_t got = wanted < pa_input_available(input) ? wanted : pa_input_available(input);
+    memcpy(into, input->at, got);
+    input->at += got;
+    while (got < wanted && !input->ended)
+        got += read_source(input, into + got, wanted - got);
+    return got;
 }
 
 uint64_t pa_input_drain(pa_input *input) {

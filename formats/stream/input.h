@@ -54,6 +54,9 @@ static inline bool pa_input_take(pa_input *input, size_t length, const char *wha
     return true;
 }
 
+/* Fills the caller's own memory, past the buffer. It gives fewer bytes only at the end. */
+size_t pa_input_read(pa_input *input, char *into, size_t wanted);
+
 /* Reads to the end, and gives the number of bytes passed over. */
 uint64_t pa_input_drain(pa_input *input);
 

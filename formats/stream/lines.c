@@ -1,7 +1,6 @@
 #include "stream/lines.h"
 
 enum {
-    ESCAPE = 0x1B,
     SNIFFED_BYTES = 64 * 1024
 };
 
@@ -9,11 +8,15 @@ static bool holds(pa_slice bytes, char wanted) {
     return bytes.length && memchr(bytes.at, wanted, bytes.length);
 }
 
-static void start(pa_lines *lines, pa_input *input) {
+char pa_line_ending(pa_input *input) {
     pa_input_need(input, SNIFFED_BYTES);
     pa_slice head = pa_input_at_hand(input);
+    return !holds(head, '\n') && holds(head, '\r') ? '\r' : '\n';
+}
+
+static void start(pa_lines *lines, pa_input *input) {
     lines->input = input;
-    lines->ending = !holds(head, '\n') && holds(head, '\r') ? '\r' : '\n';
+    lines->ending = pa_line_ending(input);
 }
 
 void pa_lines_open(pa_lines *lines, pa_input *input) {
@@ -39,16 +42,21 @@ static size_t code_length(pa_slice text) {
                                                                                     : 0;
 }
 
-static bool remove_codes(pa_lines *lines, pa_slice *line) {
-    lines->cleaned.count = 0;
-    lines->failed = !pa_array_reserve(&lines->cleaned, line->length);
-    for (pa_slice rest = *line; !lines->failed && rest.length;) {
-        size_t skipped = code_length(rest);
+pa_slice pa_line_without_codes(pa_slice line, char *into) {
+    size_t length = 0;
+    while (line.length) {
+        size_t skipped = code_length(line);
         if (!skipped)
-            lines->cleaned.items[lines->cleaned.count++] = *rest.at;
-        rest = pa_slice_after(rest, skipped ? skipped : 1);
+            into[length++] = *line.at;
+        line = pa_slice_after(line, skipped ? skipped : 1);
     }
-    *line = pa_buffer_slice(&lines->cleaned);
+    return (pa_slice){into, length};
+}
+
+static bool remove_codes(pa_lines *lines, pa_slice *line) {
+    lines->failed = !pa_array_reserve(&lines->cleaned, line->length);
+    if (!lines->failed)
+        *line = pa_line_without_codes(*line, lines->cleaned.items);
     return !lines->failed;
 }
 
@@ -58,7 +66,7 @@ static bool may_hold_code(pa_lines *lines, size_t line_length) {
     uint64_t offset = pa_input_offset(input);
     if (offset + line_length <= lines->plain_until)
         return false;
-    const char *found = memchr(input->at, ESCAPE, pa_input_available(input));
+    const char *found = memchr(input->at, PA_ESCAPE, pa_input_available(input));
     lines->plain_until = offset + (uint64_t)((found ? found : input->end) - input->at);
     return offset + line_length > lines->plain_until;
 }
@@ -79,8 +87,7 @@ bool pa_lines_next(pa_lines *lines, pa_slice *line) {
     input->at += line->length + lines->terminated;
     if (coloured && !remove_codes(lines, line))
         return false;
-    while (line->length && line->at[line->length - 1] == '\r')
-        line->length--;
+    *line = pa_line_without_returns(*line);
     return true;
 }
 

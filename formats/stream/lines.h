@@ -1,5 +1,6 @@
 /* Text a line at a time, as people really save it: with LF, CRLF or CR, and with the colour codes
- * of a terminal. Every text reader and its probe use this, so they all accept the same files. */
+ * of a terminal. Every text reader and its probe use this or batches.h, so they all accept the same
+ * files. */
 #ifndef PA_FORMATS_LINES_H
 #define PA_FORMATS_LINES_H
 
@@ -27,5 +28,20 @@ bool pa_lines_next(pa_lines *lines, pa_slice *line);
 
 /* False if memory ran short, in which case the lines stopped early. */
 bool pa_lines_close(pa_lines *lines);
+
+/* The same rules, for batches.c. */
+
+#define PA_ESCAPE '\x1B' /* starts every code */
+
+char pa_line_ending(pa_input *input);
+
+/* Writes the result at `into`, which may be where the line is. */
+pa_slice pa_line_without_codes(pa_slice line, char *into);
+
+static inline pa_slice pa_line_without_returns(pa_slice line) {
+    while (line.length && line.at[line.length - 1] == '\r')
+        line.length--;
+    return line;
+}
 
 #endif

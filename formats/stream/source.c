@@ -1,6 +1,7 @@
 #include "stream/source.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,17 +19,22 @@ typedef struct file_source {
     int descriptor;
     const char *subject;
     const pa_load_options *options;
-    uint64_t done, size;
+    pthread_t owner;
+    _Atomic uint64_t done;
+    uint64_t size;
 } file_source;
+
+static bool report(const file_source *file, pa_error *err) {
+    const pa_load_options *options = file->options;
+    return !options->progress ||
+           options->progress(options->progress_context, file->subject, file->done, file->size) ||
+           pa_fail(err, PA_ERR_CANCELLED, "cancelled");
+}
 
 static size_t read_file(pa_source *source, char *into, size_t room, pa_error *err) {
     file_source *file = (file_source *)source;
-    const pa_load_options *options = file->options;
-    if (options->progress &&
-        !options->progress(options->progress_context, file->subject, file->done, file->size)) {
-        pa_error_set(err, PA_ERR_CANCELLED, PA_NO_OFFSET, 0, "cancelled");
+    if (pthread_equal(file->owner, pthread_self()) && !report(file, err))
         return 0;
-    }
     ssize_t got;
     do
         got = read(file->descriptor, into, room);
@@ -48,13 +54,17 @@ pa_source *pa_source_of_descriptor(int descriptor, const char *subject,
         return NULL;
     struct stat status;
     bool sized = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    *file = (file_source){{read_file, close_plain},
-                          descriptor,
-                          subject,
-                          options,
-                          0,
-                          sized ? (uint64_t)status.st_size : 0};
+    *file = (file_source){.base = {read_file, close_plain},
+                          .descriptor = descriptor,
+                          .subject = subject,
+                          .options = options,
+                          .owner = pthread_self(),
+                          .size = sized ? (uint64_t)status.st_size : 0};
     return &file->base;
+}
+
+bool pa_source_report(const pa_source *source, pa_error *err) {
+    return source->read != read_file || report((const file_source *)source, err);
 }
 
 typedef struct memory_source {

@@ -22,9 +22,17 @@ pa_source *pa_source_of_descriptor(int descriptor, const char *subject,
                                    const struct pa_load_options *options);
 pa_source *pa_source_of_memory(const void *bytes, size_t length);
 
+/* A file's source reports progress as the thread that made it reads. That thread calls this when
+ * another one reads in its place. False if the load is cancelled. */
+bool pa_source_report(const pa_source *source, pa_error *err);
+
 /* Decoders borrow the stream under them. */
 pa_source *pa_source_gunzip(struct pa_input *packed);
 pa_source *pa_source_unzstd(struct pa_input *packed);
 pa_source *pa_source_from_utf16(struct pa_input *text, bool big_endian);
+
+/* Takes over a decoder whose bytes come from `origin`, and runs it ahead of its reader, on another
+ * thread if `jobs` allows. When memory is short it gives the decoder back. */
+pa_source *pa_source_run_ahead(pa_source *decoder, const pa_source *origin, uint64_t jobs);
 
 #endif

@@ -27,6 +27,9 @@ typedef struct pa_load_options {
      * later. FILE is a path as it is given, or its end. The list ends with NULL. */
     const char *const *offsets;
     const char *columns; /* "NAME,NAME,...": the header for tables that lack one */
+    /* How many threads may work at once; by default one for each usable core, up to 8. The result
+     * is the same for any number, and `progress` is called on the caller's thread only. */
+    uint64_t jobs;
 } pa_load_options;
 
 /* The formats that can be read; NULL past the last. */
