@@ -136,9 +136,9 @@ void pa_chrome_read_event(pa_json *json, pa_chrome_event *event) {
     event->has_time = event->has_duration = event->has_cpu_duration = false;
     event->name.count = event->process.count = event->thread.count = event->id.count = 0;
     event->arguments.count = event->argument_text.count = 0;
-    bool entered = pa_json_enter_object(json);
+    event->is_object = pa_json_enter_object(json);
     event->has_keys = false;
-    for (pa_slice key; entered && pa_json_next_key(json, &key); event->has_keys = true)
+    for (pa_slice key; event->is_object && pa_json_next_key(json, &key); event->has_keys = true)
         if (!read_member(json, event, key))
             pa_error_settle(&json->fault, false);
 }

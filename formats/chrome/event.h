@@ -30,7 +30,7 @@ typedef struct pa_chrome_argument {
 /* A zeroed event is ready, and may be read into again and again. */
 typedef struct pa_chrome_event {
     uint64_t offset;
-    bool has_keys;
+    bool is_object, has_keys;
     char phase; /* 0 where it is missing */
     uint32_t categories;
     bool has_time, has_duration, has_cpu_duration;

@@ -145,6 +145,8 @@ static bool is_among(char phase, const char *phases) {
 }
 
 bool pa_chrome_add_event(pa_chrome_trace *trace, pa_chrome_event *event) {
+    if (!event->is_object)
+        return leave_out(trace, event, &bad_event, "it is not an object");
     char phase = event->phase;
     if (is_among(phase, "XBEC") ||
         (is_among(phase, "iI") && pa_slice_is(pa_buffer_slice(&event->name), "[memory]")))
