@@ -10,6 +10,8 @@ enum {
     PA_LOAD_TIMES = 1 << 0,     /* the time of each sample */
     PA_LOAD_SOURCE = 1 << 1,    /* files and lines that must be looked up in debug information */
     PA_LOAD_NO_INLINE = 1 << 2, /* do not look up the functions that were inlined */
+    /* Leave out costs per source line where functions have their own, unless PA_LOAD_SOURCE. */
+    PA_LOAD_NO_LINES = 1 << 3,
 };
 
 /* Like all options structs, this one grows only at the end, and zero means the default:
