@@ -3,6 +3,7 @@ project(profkit VERSION 0.1.0 LANGUAGES C)
 
 option(PROFKIT_WERROR "Treat compiler warnings as errors" OFF)
 option(PROFKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PROFKIT_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(PROFKIT_TESTS "Build the library's unit tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -28,6 +29,10 @@ if(PROFKIT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -fno-omit-frame-pointer -g -O1)
   add_link_options(${sanitizers})
+endif()
+if(PROFKIT_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread -g -O1)
+  add_link_options(-fsanitize=thread)
 endif()
 
 include(GNUInstallDirs)

@@ -120,6 +120,8 @@ static bool demangle_names(pa_profile **profile) {
     pa_array_free(&name);
     if (!readable)
         return false;
+    memcpy(readable->parts, (*profile)->parts, sizeof readable->parts);
+    memset((*profile)->parts, 0, sizeof readable->parts);
     pa_profile_free(*profile);
     *profile = readable;
     return true;
@@ -186,8 +188,9 @@ pa_profile *pa_load_file(const char *path, const pa_load_options *options, pa_er
         pa_error_prefix(err, path);
         return NULL;
     }
-    pa_source *source = pa_source_of_descriptor(descriptor, spoken_name(path), options);
-    pa_profile *profile = pa_load_source(source, path, options, err);
+    const char *name = is_standard_input(path) && options->stdin_name ? options->stdin_name : path;
+    pa_source *source = pa_source_of_descriptor(descriptor, spoken_name(name), options);
+    pa_profile *profile = pa_load_source(source, name, options, err);
     if (!is_standard_input(path))
         close(descriptor);
     return profile;

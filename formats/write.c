@@ -1,16 +1,38 @@
 /* What happens around every writer. */
 #include "base/options.h"
+#include "model/parts.h"
 #include "writer.h"
 
 struct pa_write_report {
     pa_warnings warnings;
 };
 
+static const pa_concern dropped_parts = {"dropped-parts", true};
+
+static bool choose_part(pa_writing *writing, const pa_writer *writer, const char *metric) {
+    const pa_profile *whole = writing->profile;
+    if (writer->holds_parts || !pa_profile_has_parts(whole))
+        return true;
+    writing->profile =
+        pa_profile_choose_part(whole, writer->is_timeline ? PA_HAS_TIMES : PA_HAS_COSTS, metric);
+    pa_buffer others = {0};
+    bool ok = pa_inherit_losses(writing->warnings, whole, writing->profile) &&
+              pa_name_other_parts(whole, writing->profile, &others) &&
+              (others.count == 0 ||
+               pa_writing_warn(writing, &dropped_parts, 1,
+                               "%s holds one part of a trace, so these are left out: %s",
+                               writing->target, others.items));
+    pa_array_free(&others);
+    return ok;
+}
+
 static bool run(pa_writing *writing, const char *target, const pa_write_options *options) {
     const pa_writer *writer = pa_writer_named(target, writing->err);
     if (!writer)
         return false;
     writing->target = writer->target.about.name;
+    if (!choose_part(writing, writer, options->metric))
+        return false;
     writing->metric = pa_profile_choose_metric(writing->profile, options->metric, writing->err);
     writing->metric_was_chosen = options->metric != NULL;
     if (writing->metric == PA_NONE)

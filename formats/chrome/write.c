@@ -423,5 +423,6 @@ const pa_writer pa_writer_chrome = {
     .target = {.about = {"chrome", "trace events for Perfetto, from spans or timed samples"},
                .endings = ".trace.json .chrome.json",
                .needs = PA_LOAD_TIMES},
+    .is_timeline = true,
     .write = write_chrome,
 };

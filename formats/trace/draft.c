@@ -11,7 +11,7 @@ static const char *const layouts[PA_RECORDS_KIND_END] = {
     [PA_RECORDS_WEIGHTS] = "8",       [PA_RECORDS_CALLS] = "8",
     [PA_RECORDS_ROWS] = "4488444",    [PA_RECORDS_COSTS] = "88",
     [PA_RECORDS_SUMMARY] = "4488",    [PA_RECORDS_SUMS] = "488",
-    [PA_RECORDS_WARNINGS] = "44448",
+    [PA_RECORDS_WARNINGS] = "44448",  [PA_RECORDS_PART] = "44",
 };
 
 static inline char *put(char *at, uint64_t value, size_t width) {
@@ -129,6 +129,13 @@ void pa_draft_points(pa_draft *draft, uint32_t series, const pa_point *points, s
     for (size_t i = 0; at && i < count; i++)
         at = put(put(at, (uint64_t)points[i].time, 8), pa_bits_of_double(points[i].value), 8);
     draft->size += 16 * count;
+}
+
+void pa_draft_file(pa_draft *draft, pa_slice bytes) {
+    char *at = start_table(draft, PA_RECORDS_FILE, 1, bytes.length, 0);
+    if (at)
+        memcpy(at, bytes.at, bytes.length);
+    draft->size += bytes.length;
 }
 
 static char *put_crc(char *at, const char *from) {

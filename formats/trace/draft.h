@@ -55,6 +55,9 @@ void pa_draft_end_table(pa_draft *draft, pa_records_kind kind, uint32_t subject)
 /* Adds the table of a series' points. */
 void pa_draft_points(pa_draft *draft, uint32_t series, const pa_point *points, size_t count);
 
+/* Adds the table that spells a whole file. */
+void pa_draft_file(pa_draft *draft, pa_slice bytes);
+
 /* Appends the whole chunk to `out`, after the signature if it opens the author's chunks, and
  * empties the draft. A chunk that fails still takes its place in the sequence, so readers miss it.
  */

@@ -12,7 +12,7 @@
 
 enum {
     PA_TRACE_MAJOR = 1,
-    PA_TRACE_MINOR = 0,
+    PA_TRACE_MINOR = 1,
     PA_TRACE_SIGNATURE_SIZE = 16,
     PA_CHUNK_HEADER_SIZE = 28,
     PA_CHUNK_CRC_SIZE = 4,
@@ -33,6 +33,7 @@ typedef enum pa_chunk_type {
     PA_CHUNK_EDGES,
     PA_CHUNK_LINES,
     PA_CHUNK_SUMMARY,
+    PA_CHUNK_PART,
     PA_CHUNK_TYPE_END
 } pa_chunk_type;
 
@@ -59,6 +60,8 @@ typedef enum pa_records_kind {
     PA_RECORDS_SUMMARY,
     PA_RECORDS_SUMS,
     PA_RECORDS_WARNINGS,
+    PA_RECORDS_PART,
+    PA_RECORDS_FILE,
     PA_RECORDS_KIND_END
 } pa_records_kind;
 

@@ -14,7 +14,7 @@ static bool (*const chunk_readers[PA_CHUNK_TYPE_END])(pa_trace_reading *trace) =
     [PA_CHUNK_SPANS] = pa_trace_read_spans,     [PA_CHUNK_EVENTS] = pa_trace_read_events,
     [PA_CHUNK_STACKS] = pa_trace_read_stacks,   [PA_CHUNK_FUNCTIONS] = pa_trace_read_functions,
     [PA_CHUNK_EDGES] = pa_trace_read_edges,     [PA_CHUNK_LINES] = pa_trace_read_lines,
-    [PA_CHUNK_SUMMARY] = pa_trace_read_summary,
+    [PA_CHUNK_SUMMARY] = pa_trace_read_summary, [PA_CHUNK_PART] = pa_trace_read_part,
 };
 
 static bool add_writer(pa_trace_reading *trace) {
@@ -120,6 +120,10 @@ static void release(pa_trace_reading *trace) {
     pa_array_free(&trace->series);
     pa_array_free(&trace->links);
     pa_array_free(&trace->ticks);
+    pa_text_ids_free(&trace->part_ids);
+    for (size_t i = 0; i < trace->parts.count; i++)
+        pa_array_free(&trace->parts.items[i].file);
+    pa_array_free(&trace->parts);
 }
 
 static bool read_trace(pa_reading *reading) {
@@ -130,7 +134,8 @@ static bool read_trace(pa_reading *reading) {
         ok = read_chunk(&trace, &chunk);
     ok = ok && !scan.failed && check_writers(&trace) && pa_trace_settle_runs(&trace) &&
          pa_trace_settle_series(&trace) && pa_trace_settle_spans(&trace) &&
-         pa_trace_settle_tracks(&trace) && pa_trace_settle_costs(&trace);
+         pa_trace_settle_tracks(&trace) && pa_trace_settle_costs(&trace) &&
+         pa_trace_settle_parts(&trace);
     release(&trace);
     return ok;
 }

@@ -6,6 +6,7 @@
 #ifndef PA_TRACE_READING_H
 #define PA_TRACE_READING_H
 
+#include "base/buffer.h"
 #include "base/sort.h"
 #include "codecs/text_ids.h"
 #include "reader.h"
@@ -49,6 +50,12 @@ typedef struct pa_trace_series_state {
     bool is_unsorted;
 } pa_trace_series_state;
 
+typedef struct pa_trace_part {
+    pa_part part;
+    uint64_t offset; /* of its chunk */
+    pa_buffer file;
+} pa_trace_part;
+
 typedef struct pa_trace_reading {
     pa_reading *reading;
     pa_profile *profile;
@@ -71,6 +78,9 @@ typedef struct pa_trace_reading {
     PA_ARRAY(pa_trace_link) links;
     PA_ARRAY(pa_trace_tick) ticks;
     bool lacks_contexts;
+
+    pa_text_ids part_ids;
+    PA_ARRAY(pa_trace_part) parts;
 
     uint32_t evidence;  /* PA_HAS_... that some chunk had */
     uint32_t lacking;   /* PA_HAS_CALLS, _EDGES or _TIMES that some other lacked */
@@ -116,6 +126,7 @@ bool pa_trace_read_functions(pa_trace_reading *trace);
 bool pa_trace_read_edges(pa_trace_reading *trace);
 bool pa_trace_read_lines(pa_trace_reading *trace);
 bool pa_trace_read_summary(pa_trace_reading *trace);
+bool pa_trace_read_part(pa_trace_reading *trace);
 
 /* After the last chunk, in this order. */
 bool pa_trace_settle_runs(pa_trace_reading *trace);
@@ -123,5 +134,6 @@ bool pa_trace_settle_series(pa_trace_reading *trace);
 bool pa_trace_settle_spans(pa_trace_reading *trace);
 bool pa_trace_settle_tracks(pa_trace_reading *trace);
 bool pa_trace_settle_costs(pa_trace_reading *trace);
+bool pa_trace_settle_parts(pa_trace_reading *trace);
 
 #endif

@@ -1,4 +1,5 @@
 /* A whole profile as a trace: its names, totals, lines, series and summary. */
+#include "model/parts.h"
 #include "trace/writing.h"
 
 uint32_t pa_trace_function_reference(pa_trace_writing *trace, uint32_t function) {
@@ -33,7 +34,7 @@ bool pa_trace_put_chunk(pa_trace_writing *trace, pa_chunk_type type) {
     if (!pa_draft_seal(&trace->draft, type, &trace->author, &trace->sealed))
         return size > PA_CHUNK_LONGEST_PAYLOAD &&
                pa_fail(trace->writing->err, PA_ERR_LIMIT,
-                       "cannot write trace: one stack or name does not fit in a chunk");
+                       "cannot write trace: one stack, name or part does not fit in a chunk");
     pa_put(trace->writing->out, pa_buffer_slice(&trace->sealed));
     return pa_output_is_sound(trace->writing->out);
 }
@@ -191,6 +192,33 @@ static bool write_summary(pa_trace_writing *trace) {
     return pa_trace_put_chunk(trace, PA_CHUNK_SUMMARY);
 }
 
+static bool collect(void *buffer, const void *bytes, size_t length) {
+    return pa_buffer_append(buffer, (pa_slice){bytes, length});
+}
+
+static bool write_part(pa_trace_writing *trace, pa_part part) {
+    pa_buffer file = {0};
+    pa_write_options options = {.size = sizeof options, .sink = collect, .sink_context = &file};
+    pa_write_report *report =
+        pa_write(trace->profile->parts[part], "trace", &options, trace->writing->err);
+    bool ok = report != NULL;
+    if (ok) {
+        pa_draft_record(&trace->draft, PA_RECORDS_PART, 0,
+                        pa_draft_string(&trace->draft, pa_part_name(part)));
+        pa_draft_file(&trace->draft, pa_buffer_slice(&file));
+    }
+    pa_write_report_free(report);
+    pa_array_free(&file);
+    return ok && pa_trace_put_chunk(trace, PA_CHUNK_PART);
+}
+
+static bool write_parts(pa_trace_writing *trace) {
+    for (pa_part part = 0; part < PA_PART_COUNT; part++)
+        if (trace->profile->parts[part] && !write_part(trace, part))
+            return false;
+    return true;
+}
+
 /* Nobody else writes to the file meanwhile, so the id is fixed and equal inputs give equal bytes.
  */
 static bool write_trace(pa_writing *writing) {
@@ -204,7 +232,7 @@ static bool write_trace(pa_writing *writing) {
               write_totals(&trace) && pa_trace_write_stacks(&trace) &&
               pa_trace_write_spans(&trace) && pa_trace_write_events(&trace) &&
               write_ledger(&trace, PA_CHUNK_LINES, &profile->lines.ledger) &&
-              write_series(&trace) && write_summary(&trace) &&
+              write_series(&trace) && write_parts(&trace) && write_summary(&trace) &&
               pa_trace_put_chunk(&trace, PA_CHUNK_CLOSE);
     pa_draft_free(&trace.draft);
     pa_array_free(&trace.sealed);
@@ -217,4 +245,5 @@ const pa_writer pa_writer_trace = {
                .needs = PA_LOAD_TIMES | PA_LOAD_SOURCE,
                .is_binary = true},
     .write = write_trace,
+    .holds_parts = true,
 };

@@ -15,13 +15,6 @@ typedef struct selector {
     pa_error *err;
 } selector;
 
-static const pa_rule *last_rule(const pa_selection *selection, pa_filter filter) {
-    for (size_t i = selection->rules.count; i-- > 0;)
-        if (selection->rules.items[i].filter == filter)
-            return &selection->rules.items[i];
-    return NULL;
-}
-
 static bool lacks(const selector *s, const char *filter_name, const char *evidence) {
     return pa_fail(s->err, PA_ERR_EVIDENCE,
                    "the %s filter needs %s, which this profile does not record", filter_name,
@@ -61,7 +54,7 @@ static void recount_thinned(pa_profile *profile) {
 }
 
 static bool filter_threads(selector *s) {
-    if (!last_rule(s->selection, PA_FILTER_THREAD))
+    if (!pa_last_rule(s->selection, PA_FILTER_THREAD))
         return true;
     if (!(s->profile->evidence & PA_HAS_CALL_PATHS) || s->profile->tracks.count == 0)
         return lacks(s, "thread", "threads");
@@ -87,7 +80,7 @@ static bool has_untimed_series(const pa_profile *profile) {
 }
 
 static bool filter_time(selector *s) {
-    const pa_rule *rule = last_rule(s->selection, PA_FILTER_TIME);
+    const pa_rule *rule = pa_last_rule(s->selection, PA_FILTER_TIME);
     pa_profile *profile = s->profile;
     if (!rule)
         return true;
@@ -131,13 +124,13 @@ static bool keep_within_block(selector *s, pa_slice name) {
 }
 
 static bool filter_within(selector *s) {
-    if (!last_rule(s->selection, PA_FILTER_WITHIN))
+    if (!pa_last_rule(s->selection, PA_FILTER_WITHIN))
         return true;
     if (!(s->profile->evidence & PA_HAS_SPANS))
         return lacks(s, "within", "timed blocks or spans");
     if (has_untimed_series(s->profile))
         return lacks(s, "within", "the time of each sample");
-    const char *pattern = last_rule(s->selection, PA_FILTER_WITHIN)->argument;
+    const char *pattern = pa_last_rule(s->selection, PA_FILTER_WITHIN)->argument;
     if (is_path_of_blocks(s->profile, pattern)) {
         for (pa_slice rest = pa_slice_of(pattern); rest.length;)
             if (!keep_within_block(s, pa_slice_field(&rest, '/')))
@@ -199,7 +192,7 @@ static bool filter_evidence(pa_profile *profile, pa_filter filter, const bool *m
 
 static bool filter_functions(selector *s, pa_filter filter, const char *name) {
     pa_profile *profile = s->profile;
-    if (!last_rule(s->selection, filter))
+    if (!pa_last_rule(s->selection, filter))
         return true;
     bool only_lines =
         (profile->evidence & (PA_HAS_LINES | PA_HAS_TOTALS | PA_HAS_CALL_PATHS)) == PA_HAS_LINES;
@@ -220,8 +213,8 @@ static bool filter_functions(selector *s, pa_filter filter, const char *name) {
 }
 
 static bool reshape(selector *s) {
-    const pa_rule *grouping = last_rule(s->selection, PA_FILTER_GROUP_BY);
-    return (!last_rule(s->selection, PA_FILTER_COLLAPSE_RECURSION) ||
+    const pa_rule *grouping = pa_last_rule(s->selection, PA_FILTER_GROUP_BY);
+    return (!pa_last_rule(s->selection, PA_FILTER_COLLAPSE_RECURSION) ||
             pa_collapse_recursion(s->profile)) &&
            (!grouping || pa_group_profile(&s->profile, grouping->argument, s->err));
 }
@@ -241,17 +234,15 @@ static bool may_name_a_file(const pa_selection *selection) {
 uint64_t pa_selection_needs(const pa_selection *selection) {
     if (!selection)
         return 0;
-    const pa_rule *grouping = last_rule(selection, PA_FILTER_GROUP_BY);
-    bool needs_files = last_rule(selection, PA_FILTER_MINE) || may_name_a_file(selection) ||
+    const pa_rule *grouping = pa_last_rule(selection, PA_FILTER_GROUP_BY);
+    bool needs_files = pa_last_rule(selection, PA_FILTER_MINE) || may_name_a_file(selection) ||
                        (grouping && strcmp(grouping->argument, "file") == 0);
-    return (last_rule(selection, PA_FILTER_TIME) ? PA_LOAD_TIMES : 0U) |
+    return (pa_last_rule(selection, PA_FILTER_TIME) ? PA_LOAD_TIMES : 0U) |
            (needs_files ? PA_LOAD_SOURCE : 0U);
 }
 
-pa_profile *pa_select(const pa_profile *profile, const pa_selection *selection, pa_error *err) {
-    pa_error_reset(err);
-    if (!selection || selection->rules.count == 0)
-        return pa_profile_retain(profile);
+pa_profile *pa_select_without_parts(const pa_profile *profile, const pa_selection *selection,
+                                    pa_error *err) {
     selector s = {pa_rewrite_paths(profile, selection), selection, {0}, err};
     bool ok = s.profile && filter_threads(&s) && filter_time(&s) && filter_within(&s) &&
               filter_functions(&s, PA_FILTER_ROOT, "root") &&
@@ -260,7 +251,6 @@ pa_profile *pa_select(const pa_profile *profile, const pa_selection *selection, 
               filter_functions(&s, PA_FILTER_HIDE, "hide") &&
               filter_functions(&s, PA_FILTER_MINE, "mine") && reshape(&s);
     pa_arena_free(&s.arena);
-    pa_error_settle(err, ok);
     if (ok)
         return s.profile;
     pa_profile_free(s.profile);

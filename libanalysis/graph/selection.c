@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/pattern.h"
 #include "graph/group.h"
+#include "model/parts.h"
 
 pa_selection *pa_selection_new(void) {
     return calloc(1, sizeof(pa_selection));
@@ -46,6 +47,10 @@ static bool parse_rule(pa_rule *rule, char *argument, pa_error *err) {
         return parse_times(rule, err);
     case PA_FILTER_GROUP_BY:
         return pa_check_grouping(argument, err);
+    case PA_FILTER_PART:
+        return pa_part_named(argument) != PA_PART_COUNT || strcmp(argument, PA_MAIN_PART) == 0 ||
+               pa_fail(err, PA_ERR_USAGE, "expected blocks, functions, lines or memory, found '%s'",
+                       argument);
     case PA_FILTER_COLLAPSE_RECURSION:
         return true;
     case PA_FILTER_THREAD:
@@ -69,4 +74,11 @@ bool pa_selection_add(pa_selection *selection, pa_filter filter, const char *arg
     bool ok = copy && parse_rule(&rule, copy, err) && pa_array_push(&selection->rules, rule);
     pa_error_settle(err, ok);
     return ok;
+}
+
+const pa_rule *pa_last_rule(const pa_selection *selection, pa_filter filter) {
+    for (size_t i = selection->rules.count; i-- > 0;)
+        if (selection->rules.items[i].filter == filter)
+            return &selection->rules.items[i];
+    return NULL;
 }

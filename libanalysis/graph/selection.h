@@ -18,4 +18,11 @@ struct pa_selection {
     pa_arena text;
 };
 
+/* NULL if the selection has none of this kind. */
+const pa_rule *pa_last_rule(const pa_selection *selection, pa_filter filter);
+
+/* The result is new, and NULL on failure. */
+pa_profile *pa_select_without_parts(const pa_profile *profile, const pa_selection *selection,
+                                    pa_error *err);
+
 #endif

@@ -84,7 +84,7 @@ static uint32_t same_metric(pa_profile *into, const pa_profile *from, uint32_t m
                                  theirs->about.clock);
 }
 
-bool pa_profile_merge(pa_profile *into, pa_profile *from) {
+static bool merge_evidence(pa_profile *into, pa_profile *from) {
     bool both_have_costs = has_costs(into) && has_costs(from);
     bool takes_default = has_costs(from) && !has_costs(into);
     bool adds_lines = into->lines.lines.count || from->lines.lines.count;
@@ -113,6 +113,18 @@ bool pa_profile_merge(pa_profile *into, pa_profile *from) {
                    "the inputs measure different things, or by different clocks, so each metric "
                    "covers only the inputs that have it; %.200s has %s",
                    from->origins.items[0].path, into->metrics.items[their_default].about.name);
+}
+
+bool pa_profile_merge(pa_profile *into, pa_profile *from) {
+    for (pa_part part = 0; part < PA_PART_COUNT; part++) {
+        if (!into->parts[part]) {
+            into->parts[part] = from->parts[part];
+            from->parts[part] = NULL;
+        } else if (from->parts[part] && !merge_evidence(into->parts[part], from->parts[part])) {
+            return false;
+        }
+    }
+    return merge_evidence(into, from);
 }
 
 pa_profile *pa_profile_copy(const pa_profile *from, pa_rename_fn *rename, void *context) {

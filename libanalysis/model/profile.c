@@ -19,9 +19,11 @@ pa_profile *pa_profile_retain(const pa_profile *profile) {
     return shared;
 }
 
-void pa_profile_free(pa_profile *profile) {
-    if (!profile || atomic_fetch_sub(&profile->references, 1) > 1)
-        return;
+static bool is_last_reference(pa_profile *profile) {
+    return profile && atomic_fetch_sub(&profile->references, 1) == 1;
+}
+
+static void destroy(pa_profile *profile) {
     pa_pool_free(&profile->strings);
     pa_array_free(&profile->functions);
     pa_index_free(&profile->function_index);
@@ -39,6 +41,15 @@ void pa_profile_free(pa_profile *profile) {
     pa_array_free(&profile->series);
     pa_array_free(&profile->group_of_track);
     free(profile);
+}
+
+void pa_profile_free(pa_profile *profile) {
+    if (!is_last_reference(profile))
+        return;
+    for (pa_part part = 0; part < PA_PART_COUNT; part++)
+        if (is_last_reference(profile->parts[part]))
+            destroy(profile->parts[part]);
+    destroy(profile);
 }
 
 static uint32_t hash_function(const pa_function *function) {

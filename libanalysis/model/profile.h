@@ -28,6 +28,7 @@ enum {
     PA_HAS_SERIES = 1 << 10,
 
     PA_HAS_CALL_PATHS = PA_HAS_STACKS | PA_HAS_SPANS,
+    PA_HAS_COSTS = PA_HAS_TOTALS | PA_HAS_CALL_PATHS | PA_HAS_LINES,
 };
 
 /* Spans count in the first of these metrics, with PA_CLOCK_WALL, and device events in the second.
@@ -50,6 +51,14 @@ typedef struct pa_metric_entry {
     pa_metric about;
     const char *recorded_name; /* about.name gains a suffix where two metrics share this one */
 } pa_metric_entry;
+
+/* See model/parts.h. */
+typedef enum pa_part {
+    PA_PART_FUNCTIONS,
+    PA_PART_LINES,
+    PA_PART_MEMORY,
+    PA_PART_COUNT
+} pa_part;
 
 struct pa_profile {
     atomic_uint references;
@@ -82,6 +91,7 @@ struct pa_profile {
     pa_spans spans;
     pa_line_costs lines;
     PA_ARRAY(pa_series) series;
+    pa_profile *parts[PA_PART_COUNT]; /* NULL where there is none. A part has no parts */
 };
 
 /* NULL on failure. */

@@ -32,13 +32,21 @@ typedef struct gatherer {
     double skipped_time;
 } gatherer;
 
+/* A named block is the same wherever the program begins it, so that a path has one row. */
+static bool are_one_block(const pa_function *a, const pa_function *b) {
+    return a == b || (a->role == PA_ROLE_BLOCK && b->role == PA_ROLE_BLOCK && a->name == b->name);
+}
+
 /* Added if new. PA_NONE on failure. */
 static uint32_t child_block(gatherer *g, uint32_t parent, const pa_function *function) {
     pa_block_tree *tree = g->tree;
-    uint32_t hash = pa_hash_pair(parent, function->id);
+    uint32_t hash = function->role == PA_ROLE_BLOCK
+                        ? (uint32_t)pa_hash_mix(parent, (uintptr_t)function->name)
+                        : pa_hash_pair(parent, function->id);
     pa_probe probe = pa_index_probe(&g->index, hash);
     for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
-        if (tree->blocks.items[id].parent == parent && tree->blocks.items[id].function == function)
+        if (tree->blocks.items[id].parent == parent &&
+            are_one_block(tree->blocks.items[id].function, function))
             return id;
     uint32_t id = (uint32_t)tree->blocks.count;
     pa_block block = {.function = function,
@@ -140,8 +148,10 @@ static void count_piece(gatherer *g, const pa_span_visit *visit) {
     block->has_instances = block->remains = true;
     if (span->start < block->first_start)
         block->first_start = span->start;
-    if (visit->is_first)
-        ++*(is_open(g, span->instance) ? &block->open : &block->finished);
+    if (!visit->is_first)
+        return;
+    ++*(is_open(g, span->instance) ? &block->open : &block->finished);
+    block->failed += (g->profile->spans.instances.items[span->instance] & PA_INSTANCE_FAILED) != 0;
 }
 
 static bool enter_piece(void *context, pa_span_visit *visit, const pa_span_visit *parent) {

@@ -12,6 +12,7 @@ typedef struct pa_block {
     int64_t first_start;
     double self, cumulative; /* in nanoseconds */
     uint32_t finished, open; /* instances */
+    uint32_t failed;         /* of the finished ones */
     bool has_instances;      /* it is a path of blocks */
     bool remains;            /* not all of it was warm-up */
     bool unfinished;         /* its time includes that of an open span */

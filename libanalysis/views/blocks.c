@@ -14,6 +14,7 @@ enum {
     SELF,
     CALLS,
     OPEN,
+    FAILED,
     USAGE,
     SPREAD = USAGE + PA_USAGE_CELL_COUNT,
     CELL_COUNT = SPREAD + 3
@@ -27,6 +28,7 @@ static const pa_column_spec columns[] = {
     {{"self", "self", PA_COLUMN_COST, false, NULL}, PA_FROM_CELL},
     {{"calls", "calls", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
     {{"open", "open", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    {{"failed", "failed", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
     PA_USAGE_COLUMNS,
     PA_SPREAD_COLUMNS,
     {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
@@ -135,6 +137,7 @@ static bool add_block_row(listing *l, uint32_t id) {
     cells[SELF].number = block->self / 1e9;
     cells[CALLS].number = block->has_instances ? (double)block->finished : NAN;
     cells[OPEN].number = block->open;
+    cells[FAILED].number = block->failed;
     for (size_t i = 0; i < PA_USAGE_CELL_COUNT; i++)
         cells[USAGE + i].number = l->usages[id].cells[i];
     pa_fill_spread(&cells[SPREAD], &l->finished);
@@ -189,10 +192,12 @@ static bool add_rows(listing *l) {
 /* People need no column of zeros, and no spread where every block ran once. */
 static bool hide_idle_columns(listing *l) {
     bool any_open = false;
+    bool any_failed = false;
     bool any_repeated = false;
     for (size_t id = 0; id < l->tree.blocks.count; id++) {
         const pa_block *block = &l->tree.blocks.items[id];
         any_open |= block->open > 0;
+        any_failed |= block->failed > 0;
         any_repeated |= block->finished + block->open > 1;
     }
     pa_table *table = l->viewing->table;
@@ -202,6 +207,8 @@ static bool hide_idle_columns(listing *l) {
     memcpy(copy, columns, sizeof columns);
     if (!any_open)
         copy[OPEN].about.heading = NULL;
+    if (!any_failed)
+        copy[FAILED].about.heading = NULL;
     for (size_t i = SPREAD; !any_repeated && i < CELL_COUNT; i++)
         copy[i].about.heading = NULL;
     pa_table_set_columns(table, copy, PA_COUNT_OF(columns));

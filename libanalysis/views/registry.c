@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "base/pattern.h"
 #include "model/derive.h"
+#include "model/parts.h"
 #include "views/view.h"
 
 extern const pa_view_kind pa_view_tree;
@@ -56,7 +57,8 @@ static bool fail_with_choices(pa_status code, const char *problem, const char *n
     pa_buffer names = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < PA_COUNT_OF(views); i++)
-        if (!profile || can_give(profile, views[i]))
+        if (!profile ||
+            can_give(pa_profile_choose_part(profile, views[i]->needs_any, NULL), views[i]))
             ok = pa_buffer_printf(&names, "%s%s", names.count ? ", " : "", views[i]->about.name);
     if (ok)
         pa_error_set(err, code, PA_NO_OFFSET, 0, "%s '%s'; choose from: %s", problem, name,
@@ -103,18 +105,10 @@ static bool find_requested(const char *name, const pa_view_options *options,
     return !options->peek || pa_pattern_check(options->peek, err);
 }
 
-static bool has_only_blocks(const pa_profile *profile) {
-    for (size_t i = 0; i < profile->spans.pieces.count; i++)
-        if (profile->functions.items[profile->spans.pieces.items[i].function].role != PA_ROLE_BLOCK)
-            return false;
-    return can_give(profile, &pa_view_blocks) &&
-           !(profile->evidence & (PA_HAS_LINES | PA_HAS_DEVICES));
-}
-
 static const pa_view_kind *fitting_view(const pa_profile *profile) {
     if (profile->grouped_by_rank)
         return &pa_view_groups;
-    if (has_only_blocks(profile))
+    if (can_give(profile, &pa_view_blocks) && pa_profile_has_only_blocks(profile))
         return &pa_view_blocks;
     for (size_t i = 0; i < PA_COUNT_OF(views); i++)
         if (can_give(profile, views[i]) &&
@@ -153,17 +147,46 @@ bool pa_view_check(const char *name, const pa_view_options *options, pa_error *e
     return ok;
 }
 
+/* A summary of blocks and utilization says more than one of a function profile made beside them. */
+static const pa_profile *part_for(const pa_viewing *viewing, const pa_view_kind *kind) {
+    const pa_profile *whole = viewing->profile;
+    if (kind == &pa_view_summary && whole->spans.pieces.count && !viewing->options.metric)
+        return whole;
+    return pa_profile_choose_part(whole, kind ? kind->needs_any : PA_HAS_COSTS,
+                                  viewing->options.metric);
+}
+
+static bool tell_of_other_parts(pa_viewing *viewing, const pa_profile *whole, bool was_unasked) {
+    pa_table *table = viewing->table;
+    if (!pa_inherit_losses(&table->warnings, whole, viewing->profile))
+        return false;
+    if (!was_unasked || table->info.note)
+        return true;
+    pa_buffer note = {0};
+    bool ok = pa_buffer_printf(&note, "other parts of this trace, for --part: ");
+    size_t opening = note.count;
+    ok = ok && pa_name_other_parts(whole, viewing->profile, &note);
+    if (ok && note.count > opening)
+        ok = (table->info.note = pa_arena_text(&table->arena, note.items, note.count)) != NULL;
+    pa_array_free(&note);
+    return ok;
+}
+
 static bool run(pa_viewing *viewing, const char *name) {
-    const pa_profile *profile = viewing->profile;
+    const pa_profile *whole = viewing->profile;
     pa_error *err = viewing->err;
     const pa_view_kind *kind;
     if (!find_requested(name, &viewing->options, &kind, err))
         return false;
+    const pa_profile *profile = viewing->profile = part_for(viewing, kind);
+    bool was_unasked = !kind || kind == &pa_view_summary;
     if (!kind)
         kind = fitting_view(profile);
-    if (!can_give(profile, kind))
+    /* An instance without ticks is still one gap, from its start to its end. */
+    bool lists_spans = kind == &pa_view_ticks && (viewing->options.flags & PA_VIEW_EACH);
+    if (!can_give(profile, lists_spans ? &pa_view_blocks : kind))
         return fail_with_choices(PA_ERR_EVIDENCE, "the profile lacks the evidence for the view",
-                                 kind->about.name, profile, err);
+                                 kind->about.name, whole, err);
     viewing->metric = pa_profile_choose_metric(profile, viewing->options.metric, err);
     if (viewing->metric == PA_NONE || !parse_keys(&viewing->keys, kind, viewing->options.sort, err))
         return false;
@@ -175,7 +198,7 @@ static bool run(pa_viewing *viewing, const char *name) {
     viewing->table->info.estimate_meaning =
         kind->estimate_meaning ? kind->estimate_meaning
                                : "estimated: the profile does not record this figure itself";
-    return kind->run(viewing);
+    return kind->run(viewing) && tell_of_other_parts(viewing, whole, was_unasked);
 }
 
 pa_table *pa_view_run(const pa_profile *profile, const char *name, const pa_view_options *options,

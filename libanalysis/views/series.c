@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/buffer.h"
-#include "views/view.h"
+#include "views/call_rows.h"
 
 static const pa_column_spec columns[] = {
     {{"name", "series", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
@@ -12,6 +12,14 @@ static const pa_column_spec columns[] = {
     {{"min", "min", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
     {{"max", "max", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
     {{"mean", "mean", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
+};
+
+static const pa_column_spec point_columns[] = {
+    {{"name", "series", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"track", "track", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"unit", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    {{"time", "at", PA_COLUMN_MOMENT, false, NULL}, PA_FROM_CELL},
+    {{"value", "value", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
 };
 
 typedef struct statistics {
@@ -89,6 +97,32 @@ static bool add_series(pa_viewing *viewing, const pa_series *series) {
     return pa_table_add_row(viewing->table, (pa_row){0}, cells, 0);
 }
 
+static bool add_points(pa_viewing *viewing, const pa_series *series) {
+    const char *track;
+    bool ok = label_track(viewing, series->track, &track);
+    for (size_t i = 0; ok && i < series->points.count; i++) {
+        pa_point point = series->points.items[i];
+        double time = series->untimed ? NAN : pa_seconds(point.time - viewing->profile->start);
+        const pa_cell cells[] = {{.text = series->name},
+                                 {.text = track},
+                                 {.text = series->unit},
+                                 {.number = time},
+                                 {.number = point.value}};
+        ok = pa_table_add_row(viewing->table, (pa_row){0}, cells, 0);
+    }
+    return ok;
+}
+
+static bool list_points(pa_viewing *viewing) {
+    if (viewing->options.sort)
+        return pa_fail(viewing->err, PA_ERR_USAGE, "the points of series cannot be sorted");
+    pa_table_set_columns(viewing->table, point_columns, PA_COUNT_OF(point_columns));
+    for (size_t id = 0; id < viewing->profile->series.count; id++)
+        if (!add_points(viewing, &viewing->profile->series.items[id]))
+            return false;
+    return pa_table_order_list(viewing->table, &viewing->keys, pa_list_length(viewing));
+}
+
 static const char *note_on_means(const pa_profile *profile) {
     size_t untimed = 0;
     for (size_t id = 0; id < profile->series.count; id++)
@@ -103,6 +137,8 @@ static const char *note_on_means(const pa_profile *profile) {
 
 /* Unless asked to sort, it keeps the recorded order, in which cpu2 comes before cpu10. */
 static bool run_series(pa_viewing *viewing) {
+    if (viewing->options.flags & PA_VIEW_EACH)
+        return list_points(viewing);
     for (size_t id = 0; id < viewing->profile->series.count; id++)
         if (!add_series(viewing, &viewing->profile->series.items[id]))
             return false;
@@ -117,5 +153,6 @@ const pa_view_kind pa_view_series = {
     .needs_any = PA_HAS_SERIES,
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
+    .lists_each = true,
     .run = run_series,
 };

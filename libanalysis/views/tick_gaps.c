@@ -50,12 +50,12 @@ static bool add_instance(const pa_block_tree *tree, uint32_t instance, id_range 
 
 bool pa_find_tick_gaps(pa_block_tree *tree, pa_tick_gaps *gaps) {
     const pa_spans *spans = &tree->viewing->profile->spans;
-    if (spans->ticks.count == 0)
-        return true;
+    static const pa_tick no_tick;
+    const pa_tick *first_tick = spans->ticks.count ? spans->ticks.items : &no_tick;
     pa_groups ticks;
     pa_groups pieces;
-    bool ok = pa_group_by(&ticks, spans->instances.count, &spans->ticks.items->instance,
-                          sizeof(pa_tick), spans->ticks.count, &tree->arena) &&
+    bool ok = pa_group_by(&ticks, spans->instances.count, &first_tick->instance, sizeof(pa_tick),
+                          spans->ticks.count, &tree->arena) &&
               pa_group_by(&pieces, spans->instances.count, tree->instance_of_piece,
                           sizeof(uint32_t), spans->pieces.count, &tree->arena);
     for (uint32_t piece = 0; ok && piece < spans->pieces.count; piece++) {

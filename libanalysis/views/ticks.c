@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "base/buffer.h"
 #include "base/number.h"
 #include "base/sort.h"
@@ -114,7 +116,7 @@ static bool set_place(listing *l, pa_function *function, const char *position) {
 }
 
 /* A function that is called what `l->name` holds, for the next row. NULL on failure. */
-static const pa_function *make_function(listing *l, const char *position) {
+static pa_function *make_function(listing *l, const char *position) {
     pa_table *table = l->viewing->table;
     pa_function *function = pa_arena_array(&table->arena, pa_function, 1);
     if (!function)
@@ -243,16 +245,34 @@ static bool find_dull_blocks(listing *l) {
     return true;
 }
 
+/* A description is stored as a tick at the start that has no position. */
+static bool describe_instance(listing *l, const pa_tick_gap *gap) {
+    bool is_described = gap->is_first && has_label(gap->from) && !position_of(gap->from);
+    bool failed = l->viewing->profile->spans.instances.items[gap->instance] & PA_INSTANCE_FAILED;
+    return pa_buffer_printf(&l->name, " #%" PRIu32 "%s%s%s",
+                            l->tree.instances[gap->instance].ordinal, is_described ? ": " : "",
+                            is_described ? gap->from->label : "", failed ? " (failed)" : "");
+}
+
+static const pa_function *make_caption(listing *l, uint32_t block) {
+    pa_function *caption = make_function(l, NULL);
+    if (caption) {
+        caption->file = l->tree.blocks.items[block].function->file;
+        caption->line = l->tree.blocks.items[block].function->line;
+    }
+    return caption;
+}
+
 static bool add_caption(listing *l, uint32_t row) {
+    uint32_t gap = l->first_gap.items[row];
     pa_table *table = l->viewing->table;
     pa_cell cells[CELL_COUNT];
     clear_cells(cells);
     cells[PATH] = pa_table_stored(table, row, PATH);
     l->name.count = 0;
     return pa_buffer_printf(&l->name, "%s", cells[PATH].text) &&
-           (!l->lists_each ||
-            pa_buffer_printf(&l->name, " #%.0f", pa_table_stored(table, row, INSTANCE).number)) &&
-           (cells[FUNCTION].function = make_function(l, NULL)) &&
+           (!l->lists_each || describe_instance(l, &l->gaps.items[gap])) &&
+           (cells[FUNCTION].function = make_caption(l, block_of(l, gap))) &&
            pa_table_add_row(table, (pa_row){0}, cells, 0);
 }
 

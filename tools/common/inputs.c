@@ -36,6 +36,8 @@ static void add_offset(const option *given, const char *value, void *target) {
 const option input_options[] = {
     {"input-format", 0, "NAME", "read the files as this format, whatever they look like",
      set_string, SETTING(load.format), 0},
+    {"stdin-name", 0, "NAME", "what reports and messages call standard input", set_string,
+     SETTING(load.stdin_name), 0},
     {"strict", 0, NULL, "fail if any data is lost, altered or contradictory", set_flag,
      SETTING(strict), 0},
     {"offset", 0, "FILE=SECONDS",
@@ -57,6 +59,9 @@ const option input_options[] = {
 const option selection_options[] = {
     {"metric", 0, "NAME", "the cost to show, where there are several", set_string, SETTING(metric),
      0},
+    {"part", 0, "NAME",
+     "of a trace that holds several, only its blocks, functions, lines or memory", add_filter,
+     SETTING(selection), PA_FILTER_PART},
     {"focus", 0, "RE", "keep only call paths through a function that RE finds, by name or file",
      add_filter, SETTING(selection), PA_FILTER_FOCUS},
     {"ignore", 0, "RE", "drop call paths through such a function", add_filter, SETTING(selection),

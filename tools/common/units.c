@@ -13,6 +13,27 @@ static const unit time_units[] = {{"ns", 1e-9}, {"µs", 1e-6}, {"ms", 1e-3}, {"s
 static const unit byte_units[] = {{"B", 1},        {"KiB", 0x1p10}, {"MiB", 0x1p20},
                                   {"GiB", 0x1p30}, {"TiB", 0x1p40}, {"PiB", 0x1p50}};
 
+/* By --unit; NULL while each figure takes the unit that suits it. */
+static const unit *fixed_time_unit, *fixed_byte_unit;
+
+static const unit *unit_named(const char *name, const unit *units, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(units[i].name, name) == 0)
+            return &units[i];
+    return NULL;
+}
+
+bool fix_unit(const char *name) {
+    const unit *time =
+        unit_named(strcmp(name, "us") == 0 ? "µs" : name, time_units, COUNT_OF(time_units));
+    const unit *size = unit_named(name, byte_units, COUNT_OF(byte_units));
+    if (time)
+        fixed_time_unit = time;
+    if (size)
+        fixed_byte_unit = size;
+    return time || size;
+}
+
 void add_count(text *built, double count) {
     if (fabs(count) >= 1e18) {
         text_printf(built, "%.3g", count);
@@ -35,7 +56,9 @@ static void add_significant(text *built, double value, double step) {
     int decimals = size < 9.995 ? 2 : size < 99.95 ? 1 : 0;
     while (decimals > 0 && step * pow(10, decimals) > 1.5)
         decimals--;
-    if (size > 0 && size < 0.1)
+    if (size >= 1e-9 && size < 1e-4)
+        text_printf(built, "%.*f", 1 - (int)floor(log10(size)), value);
+    else if (size > 0 && size < 0.1)
         text_printf(built, "%.2g", value);
     else if (decimals)
         text_printf(built, "%.*f", decimals, value);
@@ -43,16 +66,22 @@ static void add_significant(text *built, double value, double step) {
         add_count(built, value);
 }
 
-static void add_scaled(text *built, double value, double step, const unit *units, size_t count) {
+static const unit *fitting_unit(double value, const unit *units, size_t count) {
     const unit *chosen = units;
     while (chosen + 1 < units + count && fabs(value) >= 999.5 * chosen->size)
         chosen++;
+    return chosen;
+}
+
+static void add_scaled(text *built, double value, double step, const unit *chosen) {
     add_significant(built, value / chosen->size, step / chosen->size);
     text_printf(built, " %s", chosen->name);
 }
 
 void add_bytes(text *built, double bytes) {
-    add_scaled(built, bytes, bytes == round(bytes) ? 1 : 0, byte_units, COUNT_OF(byte_units));
+    add_scaled(built, bytes, bytes == round(bytes) ? 1 : 0,
+               fixed_byte_unit ? fixed_byte_unit
+                               : fitting_unit(bytes, byte_units, COUNT_OF(byte_units)));
 }
 
 static void add_seconds(text *built, double seconds, double step) {
@@ -63,7 +92,9 @@ static void add_seconds(text *built, double seconds, double step) {
     if (seconds == 0)
         text_add(built, "0");
     else
-        add_scaled(built, seconds, step, time_units, COUNT_OF(time_units));
+        add_scaled(built, seconds, step,
+                   fixed_time_unit ? fixed_time_unit
+                                   : fitting_unit(seconds, time_units, COUNT_OF(time_units)));
 }
 
 void add_percent(text *built, double share) {

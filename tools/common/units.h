@@ -6,6 +6,10 @@
 #include "analysis/profile.h"
 #include "common/text.h"
 
+/* Fixes the unit of all times, or of all sizes, for the rest of the command. False for a name that
+ * is no unit. */
+bool fix_unit(const char *name);
+
 void add_count(text *built, double count); /* 412,310 */
 void add_bytes(text *built, double bytes); /* 1.50 MiB */
 void add_percent(text *built, double share);

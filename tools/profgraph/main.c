@@ -7,6 +7,7 @@
 #include "common/render/render.h"
 #include "common/terminal.h"
 #include "common/tool.h"
+#include "common/units.h"
 
 enum {
     LEAST_WIDTH = 20,
@@ -35,6 +36,13 @@ static void set_width(const option *given, const char *value, void *target) {
         tool_fail("--%s: %s columns are too few; the least is %d", given->name, value, LEAST_WIDTH);
 }
 
+static void set_unit(const option *given, const char *value, void *target) {
+    (void)target;
+    if (!fix_unit(value))
+        tool_fail("--%s: expected ns, us, ms, s, B, KiB, MiB or GiB, found '%s'", given->name,
+                  value);
+}
+
 #define SETTING(field) offsetof(settings, field)
 
 static const option view_options[] = {
@@ -55,7 +63,7 @@ static const option view_options[] = {
     {"depth", 0, "N", "show N levels of a tree", set_count, SETTING(view_options.depth), 0},
     {"skip-first", 0, "N", "leave out the first N instances of each block, as warm-up", set_count,
      SETTING(view_options.skip_first), 0},
-    {"per-instance", 0, NULL, "list each instance, rather than their sum", set_bit,
+    {"per-instance", 0, NULL, "list each instance of a block, or each point of a series", set_bit,
      SETTING(view_options.flags), PA_VIEW_EACH},
     {"source", 0, "DIR", "look for source files in DIR too", set_string,
      SETTING(view_options.source), 0},
@@ -72,6 +80,8 @@ static const option output_options[] = {
      0},
     {"strip-dirs", 0, NULL, "show only as much of each path as tells files apart", set_flag,
      SETTING(render.strip_dirs), 0},
+    {"unit", 0, "UNIT", "show all times in ns, us, ms or s, or all sizes in B, KiB, MiB or GiB",
+     set_unit, 0, 0},
     {"width", 0, "N", "fit text to N columns; by default, to the terminal", set_width,
      SETTING(width), 0},
     {"color", 0, "WHEN", "auto, always or never; auto honours NO_COLOR", set_colour,

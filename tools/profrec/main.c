@@ -20,6 +20,11 @@ static bool await_signal(const sigset_t *awaited, int64_t until, siginfo_t *rece
     return sigtimedwait(awaited, received, &timeout) > 0;
 }
 
+static void export_variable(const char *name, const char *value) {
+    if (setenv(name, value, 1) != 0)
+        tool_fail("cannot set %s: %s", name, strerror(errno));
+}
+
 /* The command may change its folder. */
 static void export_trace_path(const char *path) {
     text absolute = {0};
@@ -31,13 +36,21 @@ static void export_trace_path(const char *path) {
         free(folder);
     }
     text_add(&absolute, path);
-    if (setenv(PA_TRACE_VARIABLE, text_of(&absolute), 1) != 0)
-        tool_fail("cannot set %s: %s", PA_TRACE_VARIABLE, strerror(errno));
+    export_variable(PA_TRACE_VARIABLE, text_of(&absolute));
     text_free(&absolute);
+}
+
+/* The Python package then does not add the same series again. */
+static void export_monitors(unsigned chosen) {
+    text names = {0};
+    add_monitor_names(&names, chosen, ",");
+    export_variable("PROFKIT_MONITORS", text_of(&names));
+    text_free(&names);
 }
 
 static int record_command(const settings *chosen, const signal_state *original) {
     export_trace_path(chosen->output);
+    export_monitors(chosen->monitors);
     sigset_t awaited;
     sigemptyset(&awaited);
     child command = child_prepare(chosen->command, original, &awaited);

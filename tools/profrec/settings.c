@@ -24,13 +24,18 @@ static const pa_about *monitor_about(size_t index) {
     return index < COUNT_OF(monitors) ? &monitors[index] : NULL;
 }
 
+void add_monitor_names(text *names, unsigned chosen, const char *separator) {
+    for (size_t i = 0; i < COUNT_OF(monitors); i++)
+        if (chosen & 1U << i)
+            text_printf(names, "%s%s", names->length ? separator : "", monitors[i].name);
+}
+
 static unsigned monitor_named(const char *name, size_t length) {
     for (size_t i = 0; i < COUNT_OF(monitors); i++)
         if (strlen(monitors[i].name) == length && strncmp(monitors[i].name, name, length) == 0)
             return 1U << i;
     text known = {0};
-    for (size_t i = 0; i < COUNT_OF(monitors); i++)
-        text_printf(&known, "%s%s", i ? ", " : "", monitors[i].name);
+    add_monitor_names(&known, UINT_MAX, ", ");
     tool_fail("--monitors: expected some of %s, found '%.*s'", text_of(&known), (int)length, name);
 }
 

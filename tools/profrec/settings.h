@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "common/text.h"
+
 enum {
     MONITOR_CPU = 1 << 0,
     MONITOR_CORES = 1 << 1,
@@ -26,5 +28,7 @@ typedef struct settings {
 
 /* Ends the program unless they make sense. */
 settings read_settings(int argc, char **argv);
+
+void add_monitor_names(text *names, unsigned chosen, const char *separator);
 
 #endif

@@ -32,6 +32,7 @@ typedef struct pa_load_options {
     /* How many threads may work at once; by default one for each usable core, up to 8. The result
      * is the same for any number, and `progress` is called on the caller's thread only. */
     uint64_t jobs;
+    const char *stdin_name; /* stands for the path "-" in messages and origins */
 } pa_load_options;
 
 /* The formats that can be read; NULL past the last. */

@@ -23,6 +23,9 @@ typedef enum pa_filter {
     PA_FILTER_COLLAPSE_RECURSION, /* no argument: a function that calls itself is one frame */
     PA_FILTER_GROUP_BY,           /* "object", "file", "thread", "process" or "rank" */
     PA_FILTER_WITHIN,             /* keep the time during which a matching block or span ran */
+    /* "blocks", "functions", "lines" or "memory": keep one part of a trace. It applies first.
+     * Without it, each view and each target takes the part that suits it. */
+    PA_FILTER_PART,
 } pa_filter;
 
 /* The caller frees the result, which is NULL when memory is short. */

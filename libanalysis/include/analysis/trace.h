@@ -65,7 +65,7 @@ PA_API bool pa_trace_close(pa_trace *trace, pa_error *err);
 PA_API int64_t pa_trace_now(void);
 
 /* Starts a block inside the calling thread's innermost one. Only the name is needed. Blocks of one
- * name, file and line are added up, while the description belongs to this one alone. */
+ * name are added up, while the description belongs to this one alone. */
 PA_API void pa_trace_begin(pa_trace *trace, const char *name, const char *description,
                            const char *file, uint32_t line);
 #define PA_TRACE_BEGIN(trace, name) pa_trace_begin(trace, name, NULL, __FILE__, __LINE__)

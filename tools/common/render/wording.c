@@ -95,7 +95,9 @@ void add_overview(const wording *words, text *built) {
     const pa_metric *metric = info->metric;
     add_producer(info->profile, built);
     if (strcmp(info->view, "series") == 0) {
-        text_printf(built, ", %zu series", info->row_count + info->omitted_rows);
+        bool lists_points = pa_table_find_column(words->table, "value") != PA_NO_COLUMN;
+        text_printf(built, ", %zu %s", info->row_count + info->omitted_rows,
+                    lists_points ? "points" : "series");
         return;
     }
     if (info->prose && metric->total == 0)
