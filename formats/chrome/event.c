@@ -82,7 +82,8 @@ static bool may_use_arguments(const pa_chrome_event *event) {
 
 static bool read_arguments(pa_json *json, pa_chrome_event *event) {
     if (!may_use_arguments(event))
-        pa_json_skip(json);
+        pa_json_skip_like(json, event->categories & PA_CHROME_PYTHON ? &event->python_arguments
+                                                                     : &event->operator_arguments);
     else if (pa_json_enter_object(json))
         for (pa_slice key; pa_json_next_key(json, &key);)
             if (!read_argument(json, event, key))
@@ -102,31 +103,57 @@ static void read_duration(pa_json *json, pa_chrome_event *event) {
         event->duration = INT64_MIN;
 }
 
+enum {
+    NAME,
+    PROCESS,
+    THREAD,
+    ID,
+    CATEGORIES,
+    ARGUMENTS,
+    PHASE,
+    TIME,
+    DURATION,
+    CPU_DURATION,
+    KEY_COUNT
+};
+
+static const char *const key_names[KEY_COUNT + 1] = {
+    [NAME] = "name",      [PROCESS] = "pid",       [THREAD] = "tid", [ID] = "id",
+    [CATEGORIES] = "cat", [ARGUMENTS] = "args",    [PHASE] = "ph",   [TIME] = "ts",
+    [DURATION] = "dur",   [CPU_DURATION] = "tdur",
+};
+
 /* False when memory is short. */
-static bool read_member(pa_json *json, pa_chrome_event *event, pa_slice key) {
-    if (pa_slice_is(key, "name"))
+static bool read_member(pa_json *json, pa_chrome_event *event, int key) {
+    switch (key) {
+    case NAME:
         return read_text(json, &event->name);
-    if (pa_slice_is(key, "pid"))
+    case PROCESS:
         return read_text(json, &event->process);
-    if (pa_slice_is(key, "tid"))
+    case THREAD:
         return read_text(json, &event->thread);
-    if (pa_slice_is(key, "id"))
+    case ID:
         return read_text(json, &event->id);
-    if (pa_slice_is(key, "cat"))
+    case CATEGORIES:
         return read_categories(json, event);
-    if (pa_slice_is(key, "args"))
+    case ARGUMENTS:
         return read_arguments(json, event);
-    if (pa_slice_is(key, "ph"))
+    case PHASE:
         read_phase(json, event);
-    else if (pa_slice_is(key, "ts"))
+        return true;
+    case TIME:
         event->has_time = pa_json_microseconds(json, &event->time);
-    else if (pa_slice_is(key, "dur"))
+        return true;
+    case DURATION:
         read_duration(json, event);
-    else if (pa_slice_is(key, "tdur"))
+        return true;
+    case CPU_DURATION:
         event->has_cpu_duration = pa_json_microseconds(json, &event->cpu_duration);
-    else
+        return true;
+    default:
         pa_json_skip(json);
-    return true;
+        return true;
+    }
 }
 
 void pa_chrome_read_event(pa_json *json, pa_chrome_event *event) {
@@ -138,9 +165,13 @@ void pa_chrome_read_event(pa_json *json, pa_chrome_event *event) {
     event->arguments.count = event->argument_text.count = 0;
     event->is_object = pa_json_enter_object(json);
     event->has_keys = false;
-    for (pa_slice key; event->is_object && pa_json_next_key(json, &key); event->has_keys = true)
+    for (int key = PA_JSON_FIRST_KEY; event->is_object; event->has_keys = true) {
+        key = pa_json_next_key_among(json, key_names, &event->keys, key);
+        if (key == PA_JSON_NO_KEY)
+            break;
         if (!read_member(json, event, key))
             pa_error_settle(&json->fault, false);
+    }
 }
 
 void pa_chrome_event_free(pa_chrome_event *event) {

@@ -2,7 +2,7 @@
 #ifndef PA_CHROME_EVENT_H
 #define PA_CHROME_EVENT_H
 
-#include "codecs/json.h"
+#include "codecs/json_alike.h"
 #include "codecs/text_ids.h"
 #include "model/profile.h"
 
@@ -39,6 +39,8 @@ typedef struct pa_chrome_event {
     PA_ARRAY(pa_chrome_argument) arguments; /* only of events that have a use for them */
     pa_buffer argument_text;
     pa_text_ids known_categories;
+    pa_json_keys keys;
+    pa_json_model python_arguments, operator_arguments;
 } pa_chrome_event;
 
 /* Takes the next value. The event is whole if the parser is still sound. */

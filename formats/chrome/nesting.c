@@ -151,11 +151,30 @@ static bool write_pieces(sweep *s, pa_span_list *spans) {
     return run_sweep(s, spans->items + cuts, count);
 }
 
+/* Most traces need no cut. Gives false at the first span that does, and on failure. */
+static bool set_depths(pa_span_list *spans) {
+    PA_ARRAY(int64_t) ends = {0};
+    bool nested = true;
+    for (size_t i = 0; nested && i < spans->count; i++) {
+        pa_span *span = &spans->items[i];
+        if (i > 0 && span->track != span[-1].track)
+            ends.count = 0;
+        while (ends.count && ends.items[ends.count - 1] <= span->start)
+            ends.count--;
+        span->depth = (uint32_t)ends.count;
+        nested = (!ends.count || pa_span_end(*span) <= ends.items[ends.count - 1]) &&
+                 pa_array_push(&ends, pa_span_end(*span));
+    }
+    pa_array_free(&ends);
+    return nested;
+}
+
 bool pa_nest_spans(pa_span_list *spans, size_t track_count, pa_nesting_outcome *outcome) {
     sweep s = {0};
-    bool ok =
-        spans->count == 0 || (sort_spans(spans, track_count) &&
-                              run_sweep(&s, spans->items, spans->count) && write_pieces(&s, spans));
+    bool ok = spans->count == 0 ||
+              (sort_spans(spans, track_count) &&
+               (set_depths(spans) ||
+                (run_sweep(&s, spans->items, spans->count) && write_pieces(&s, spans))));
     pa_array_free(&s.path);
     *outcome = s.outcome;
     return ok;

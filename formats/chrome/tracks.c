@@ -22,12 +22,29 @@ static uint32_t add_track(pa_profile *profile, pa_chrome_place place) {
     return pa_profile_track(profile, track);
 }
 
-uint32_t pa_chrome_track(pa_chrome_tracks *tracks, pa_profile *profile, pa_chrome_place place) {
+static uint32_t find_track(pa_chrome_tracks *tracks, pa_profile *profile, pa_chrome_place place) {
     if (!spell_key(&tracks->key, place))
         return PA_NONE;
     pa_slice key = pa_buffer_slice(&tracks->key);
     uint32_t id = pa_text_ids_find(&tracks->ids, key);
     return id != PA_NONE ? id : pa_text_ids_add(&tracks->ids, key, add_track(profile, place));
+}
+
+static inline bool spells(const char *known, pa_slice text) {
+    size_t length = 0;
+    while (known && known[length] && length < text.length && known[length] == text.at[length])
+        length++;
+    return length == text.length && (!known || !known[length]);
+}
+
+/* An event is mostly on the track of the one before it. */
+uint32_t pa_chrome_track(pa_chrome_tracks *tracks, pa_profile *profile, pa_chrome_place place) {
+    const pa_track *last =
+        tracks->last < profile->tracks.count ? &profile->tracks.items[tracks->last] : NULL;
+    if (!last || !spells(last->thread_id, place.thread) ||
+        !spells(last->process_id, place.process) || !spells(last->device, place.device))
+        tracks->last = find_track(tracks, profile, place);
+    return tracks->last;
 }
 
 /* The last name holds: programs rename their threads. */

@@ -14,6 +14,7 @@ typedef struct pa_chrome_place {
 typedef struct pa_chrome_tracks {
     pa_buffer key;
     pa_text_ids ids;
+    uint32_t last;
     pa_text_ids name_ids;
     PA_ARRAY(const char *) names;
 } pa_chrome_tracks;

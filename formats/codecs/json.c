@@ -79,18 +79,13 @@ static bool pass_over(pa_json *json) {
     return false;
 }
 
-static inline bool is_in_word(char c) {
-    return pa_is_digit(c) || c == '.' || c == '-' || c == '+' ||
-           ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
 /* Takes a number or a constant. One that the input's end touches may have lost digits. */
 static inline bool take_word(pa_json *json, pa_slice *word) {
     pa_input *input = json->input;
     size_t length = 1;
     do {
         for (size_t held = pa_input_available(input); length < held; length++)
-            if (!is_in_word(input->at[length])) {
+            if (!pa_json_is_in_word(input->at[length])) {
                 *word = (pa_slice){input->at, length};
                 input->at += length;
                 return true;
@@ -266,8 +261,14 @@ bool pa_json_integer(pa_json *json, int64_t *value) {
 }
 
 bool pa_json_microseconds(pa_json *json, int64_t *nanoseconds) {
+    pa_input *input = json->input;
+    const char *after = pa_json_sound(json)
+                            ? pa_json_parse_plain_microseconds(input->at, input->end, nanoseconds)
+                            : NULL;
+    if (after)
+        input->at = after;
     bool exact;
-    return take_shifted(json, 3, nanoseconds, &exact);
+    return after || take_shifted(json, 3, nanoseconds, &exact);
 }
 
 /* This follows the grammar. Counting brackets would be quicker, but then one lost quote or bracket

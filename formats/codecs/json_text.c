@@ -1,10 +1,13 @@
 #include "codecs/json_text.h"
 
 #include "base/number.h"
+#include "codecs/bytes.h"
 #include "codecs/utf8.h"
 
 enum {
-    LARGEST_EXPONENT = 999
+    LARGEST_EXPONENT = 999,
+    MOST_WHOLE_DIGITS = 16, /* microseconds since 1970 have as many */
+    LONGEST_TIME = 32,      /* bytes that may be read for one */
 };
 
 static bool take_code_unit(pa_slice *rest, uint32_t *unit) {
@@ -149,6 +152,37 @@ bool pa_json_parse_shifted(pa_slice text, int shift, int64_t *value, bool *exact
     *value = negative ? -(int64_t)number.sum : (int64_t)number.sum;
     *exact = number.exact;
     return true;
+}
+
+/* Eight digits at once: neighbours are joined into pairs, fours and the whole. */
+static inline bool take_eight_digits(const char **at, uint64_t *sum) {
+    uint64_t digits = pa_little_u64(*at) ^ 0x3030303030303030U;
+    if (((digits + 0x0606060606060606U) | digits) & 0xF0F0F0F0F0F0F0F0U)
+        return false;
+    digits = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FFU;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000FFFF0000FFFFU;
+    *sum = *sum * 100000000 + (uint32_t)(digits * 10000 + (digits >> 32));
+    *at += 8;
+    return true;
+}
+
+const char *pa_json_parse_plain_microseconds(const char *at, const char *end,
+                                             int64_t *nanoseconds) {
+    if (end - at < LONGEST_TIME || !pa_is_digit(*at))
+        return NULL;
+    const char *limit = at + MOST_WHOLE_DIGITS;
+    uint64_t sum = 0;
+    take_eight_digits(&at, &sum);
+    for (; at < limit && pa_is_digit(*at); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    bool has_point = *at == '.';
+    at += has_point;
+    for (int decimals = 0; decimals < 3; decimals++)
+        sum = sum * 10 + (has_point && pa_is_digit(*at) ? (uint64_t)(*at++ - '0') : 0);
+    if (pa_json_is_in_word(*at) || sum > INT64_MAX)
+        return NULL;
+    *nanoseconds = (int64_t)sum;
+    return at;
 }
 
 bool pa_json_parse_double(pa_slice text, double *value) {

@@ -3,11 +3,7 @@
 #define PA_FORMATS_JSON_TEXT_H
 
 #include "base/buffer.h"
-
-#if defined(__SSE2__) && defined(__GNUC__)
-#include <emmintrin.h>
-#define PA_JSON_SSE2
-#endif
+#include "codecs/vectors.h"
 
 /* The first quote, backslash or byte that is not printable ASCII, or else `end`. */
 static inline const char *pa_json_find_special_portably(const char *at, const char *end) {
@@ -17,7 +13,7 @@ static inline const char *pa_json_find_special_portably(const char *at, const ch
 }
 
 static inline const char *pa_json_find_special(const char *at, const char *end) {
-#ifdef PA_JSON_SSE2
+#ifdef PA_SSE2
     for (; end - at >= 16; at += 16) {
         __m128i bytes = _mm_loadu_si128((const void *)at);
         __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
@@ -31,6 +27,12 @@ static inline const char *pa_json_find_special(const char *at, const char *end) 
     return pa_json_find_special_portably(at, end);
 }
 
+/* Whether a number or a constant can go on with this byte. */
+static inline bool pa_json_is_in_word(char c) {
+    return pa_is_digit(c) || c == '.' || c == '-' || c == '+' ||
+           ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
 /* Replaces `text` by what the bytes between a string's quotes stand for. `odd` tells whether they
  * break JSON's rules. */
 bool pa_json_unescape(pa_slice written, pa_buffer *text, bool *odd);
@@ -38,6 +40,10 @@ bool pa_json_unescape(pa_slice written, pa_buffer *text, bool *odd);
 /* A decimal number times ten to the power of `shift`, rounded to the nearest integer. `exact` tells
  * whether that lost nothing. False if it is no decimal number, or out of range. */
 bool pa_json_parse_shifted(pa_slice text, int shift, int64_t *value, bool *exact);
+
+/* A short cut for the usual time: no sign, no exponent, and at most three decimals. Gives the place
+ * after it, or NULL for anything else, and for one that is close to the end. */
+const char *pa_json_parse_plain_microseconds(const char *at, const char *end, int64_t *nanoseconds);
 
 /* Also takes NaN and Infinity as Python writes them. */
 bool pa_json_parse_double(pa_slice text, double *value);

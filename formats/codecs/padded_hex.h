@@ -3,11 +3,7 @@
 #define PA_FORMATS_PADDED_HEX_H
 
 #include "codecs/frame_text.h"
-
-#if defined(__SSE2__) && defined(__x86_64__) && defined(__GNUC__)
-#include <emmintrin.h>
-#define PA_PADDED_HEX_SSE2
-#endif
+#include "codecs/vectors.h"
 
 enum {
     PA_PADDED_HEX_WIDTH = 16
@@ -20,12 +16,7 @@ static inline bool pa_parse_padded_hex_portably(const char *columns, uint64_t *v
     return pa_parse_hex(digits, value);
 }
 
-#ifdef PA_PADDED_HEX_SSE2
-static inline __m128i pa_bytes_between(__m128i bytes, char first, char last) {
-    return _mm_and_si128(_mm_cmpgt_epi8(bytes, _mm_set1_epi8((char)(first - 1))),
-                         _mm_cmplt_epi8(bytes, _mm_set1_epi8((char)(last + 1))));
-}
-
+#ifdef PA_SSE2
 /* Digits and letters alternate at random, so a loop over them mispredicts its branches. */
 static inline bool pa_parse_padded_hex(const char *columns, uint64_t *value) {
     __m128i bytes = _mm_loadu_si128((const void *)columns);

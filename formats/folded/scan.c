@@ -1,20 +1,8 @@
 #include "folded/scan.h"
 
+#include "codecs/common_prefix.h"
 #include "folded/frames.h"
 #include "folded/lines.h"
-
-static size_t common_length(pa_slice a, pa_slice b) {
-    enum {
-        STRIDE = 16
-    };
-    size_t most = a.length < b.length ? a.length : b.length;
-    size_t length = 0;
-    while (length + STRIDE <= most && memcmp(a.at + length, b.at + length, STRIDE) == 0)
-        length += STRIDE;
-    while (length < most && a.at[length] == b.at[length])
-        length++;
-    return length;
-}
 
 static bool is_padding(pa_slice text) {
     return !text.length || (pa_is_blank(*text.at) && !pa_slice_trim(text).length);
@@ -22,7 +10,7 @@ static bool is_padding(pa_slice text) {
 
 static bool scan_stack(pa_folded_batch *batch, pa_slice stack, pa_folded_line *line) {
     pa_ids *ends = &batch->frame_ends;
-    size_t common = common_length(stack, batch->last_stack);
+    size_t common = pa_common_prefix(stack, batch->last_stack);
     while (ends->count && ends->items[ends->count - 1] > common)
         ends->count--;
     batch->last_stack = stack;
@@ -59,7 +47,8 @@ static bool scan_line(pa_folded_batch *batch, uint32_t weight_count, pa_slice te
 bool pa_folded_scan(pa_folded_batch *batch, uint32_t weight_count,
                     const pa_text_ids *known_frames) {
     size_t count = batch->base.lines.count;
-    batch->frames.count = batch->frame_ends.count = batch->last_stack.length = 0;
+    batch->frames.count = batch->frame_ends.count = 0;
+    batch->last_stack = pa_slice_of("");
     if (!pa_array_extend_to(&batch->lines, count))
         return false;
     for (size_t i = 0; i < count; i++)
