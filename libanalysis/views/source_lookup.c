@@ -1,11 +1,13 @@
 /* Finding the source of a profile's lines, one file at a time. */
 #include <inttypes.h>
+#include <limits.h>
 
 #include "model/provenance.h"
 #include "views/line_rows.h"
 
 static const pa_concern source_changed = {"source-changed", false};
 static const pa_concern source_missing = {"source-missing", false};
+static const pa_concern source_withheld = {"source-withheld", false};
 
 typedef struct lookup {
     pa_viewing *viewing;
@@ -13,8 +15,8 @@ typedef struct lookup {
     pa_source_file file;
     pa_buffer in_folder, beside_profile; /* where else the file at hand may be */
     pa_line_rows added;
-    const char *first_missing;
-    size_t missing_count, found_count;
+    const char *first_missing, *first_withheld;
+    size_t missing_count, withheld_count, found_count;
 } lookup;
 
 static int compare_numbers(uint32_t a, uint32_t b) {
@@ -80,6 +82,23 @@ static bool place_beside_profile(lookup *l, const char *path) {
            join(&l->beside_profile, pa_slice_between(origin->path, slash), path);
 }
 
+static bool lies_within(const char *real_path, const char *folder) {
+    char real[PATH_MAX];
+    if (!folder || !realpath(folder, real))
+        return false;
+    size_t length = strcmp(real, "/") == 0 ? 0 : strlen(real);
+    return strncmp(real_path, real, length) == 0 && real_path[length] == '/';
+}
+
+/* A profile can name any file as source, and a report that is sent on would carry it away. */
+static bool is_withheld(const lookup *l, const char *path) {
+    const pa_view_options *options = &l->viewing->options;
+    char real[PATH_MAX];
+    return (options->flags & PA_VIEW_SHARED) && pa_is_regular_file(path) &&
+           !(realpath(path, real) &&
+             (lies_within(real, ".") || lies_within(real, options->source)));
+}
+
 static bool quote(lookup *l, pa_line_row *row) {
     if (row->text || row->line == 0 || row->line > l->file.lines.count)
         return true;
@@ -137,9 +156,12 @@ static bool quote_file(lookup *l, pa_line_row *rows, size_t count) {
     const pa_line_row *misfit = NULL;
     const char *why = NULL;
     const char *misfit_path = NULL;
+    bool withheld = false;
     for (size_t i = 0; i < PA_COUNT_OF(paths); i++) {
         bool found = false;
-        if (paths[i] && !pa_source_file_load(&l->file, paths[i], &found))
+        if (paths[i] && is_withheld(l, paths[i]))
+            withheld = true;
+        else if (paths[i] && !pa_source_file_load(&l->file, paths[i], &found))
             return false;
         if (!found)
             continue;
@@ -151,7 +173,9 @@ static bool quote_file(lookup *l, pa_line_row *rows, size_t count) {
     }
     if (misfit)
         return warn_of_misfit(l, misfit_path, misfit, why);
-    if (l->missing_count++ == 0)
+    if (withheld && l->withheld_count++ == 0)
+        l->first_withheld = rows->file;
+    if (!withheld && l->missing_count++ == 0)
         l->first_missing = rows->file;
     return true;
 }
@@ -164,9 +188,16 @@ static bool needs_source(const pa_line_row *row) {
 /* Samples always reach into libraries whose source is not at hand, so that alone is no news. */
 static bool warn_of_missing(lookup *l) {
     bool for_people = l->viewing->options.flags & PA_VIEW_BRIEF;
-    if (!l->missing_count || !for_people || (l->found_count && !l->how.is_line_profile))
+    if (l->found_count && !l->how.is_line_profile)
         return true;
-    return pa_warn(&l->viewing->table->warnings, &source_missing, NULL, l->missing_count,
+    if (l->withheld_count &&
+        !pa_warn(&l->viewing->table->warnings, &source_withheld, NULL, l->withheld_count,
+                 "the source file %.600s is outside the current folder, so the report does not "
+                 "quote it; to allow that, name its folder with --source",
+                 l->first_withheld))
+        return false;
+    return !l->missing_count || !for_people ||
+           pa_warn(&l->viewing->table->warnings, &source_missing, NULL, l->missing_count,
                    "cannot find the source file %.600s; name its folder with --source",
                    l->first_missing);
 }
