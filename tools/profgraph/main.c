@@ -8,6 +8,7 @@
 #include "common/terminal.h"
 #include "common/tool.h"
 #include "common/units.h"
+#include "profgraph/report.h"
 
 enum {
     LEAST_WIDTH = 20,
@@ -108,6 +109,7 @@ static const char examples[] =
     "  profgraph stats.prof --mine .           only your code\n"
     "  profgraph stats.prof --invert           the costliest functions and callers\n"
     "  profgraph stats.prof --peek load_user   one function's callers and callees\n"
+    "  profgraph stats.prof -o report.html     every view, in a page to send on\n"
     "  profgraph runs/ --view flat -o all.csv  a folder of dumps as one table\n";
 
 static const pa_warning *table_warning(const void *table, size_t index) {
@@ -126,7 +128,7 @@ static text command_for_input(char **paths, size_t count, text *arguments) {
     return line;
 }
 
-static void write_report(const pa_table *table, const renderer *format, const settings *chosen) {
+static void write_table(const pa_table *table, const renderer *format, const settings *chosen) {
     output out = output_open(chosen->output);
     terminal screen = terminal_of(out.stream);
     render_options options = chosen->render;
@@ -139,6 +141,27 @@ static void write_report(const pa_table *table, const renderer *format, const se
     if (pager)
         pclose(pager);
     output_close(&out);
+}
+
+static void write_view(const pa_profile *profile, const renderer *format, const settings *chosen,
+                       const input_settings *inputs) {
+    pa_error err;
+    pa_table *table = pa_view_run(profile, chosen->view, &chosen->view_options, &err);
+    if (!table)
+        fail_on_profile(profile, &err);
+    report_warnings(inputs, table_warning, table);
+    write_table(table, format, chosen);
+    pa_table_free(table);
+}
+
+static void write_page(const pa_profile *profile, const settings *chosen,
+                       const input_settings *inputs) {
+    page built = {.strip_dirs = chosen->render.strip_dirs};
+    fill_report(&built, profile, chosen->view, &chosen->view_options, inputs);
+    output out = output_open(chosen->output);
+    page_write(out.stream, &built);
+    output_close(&out);
+    page_free(&built);
 }
 
 int main(int argc, char **argv) {
@@ -168,16 +191,14 @@ int main(int argc, char **argv) {
     if (!pa_view_check(chosen.view, &chosen.view_options, &err))
         tool_fail("%s", err.message);
 
-    inputs.load.flags |= pa_view_needs(chosen.view);
+    inputs.load.flags |= format == &html_renderer ? report_needs() : pa_view_needs(chosen.view);
     pa_profile *profile = load_inputs(&inputs, argv, path_count);
     free((void *)inputs.offsets);
     output_refuse_inputs(chosen.output, profile);
-    pa_table *table = pa_view_run(profile, chosen.view, &chosen.view_options, &err);
-    if (!table)
-        fail_on_profile(profile, &err);
-    report_warnings(&inputs, table_warning, table);
-    write_report(table, format, &chosen);
-    pa_table_free(table);
+    if (format == &html_renderer)
+        write_page(profile, &chosen, &inputs);
+    else
+        write_view(profile, format, &chosen, &inputs);
     pa_profile_free(profile);
     text_free(&same_input);
     return EXIT_SUCCESS;

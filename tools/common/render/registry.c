@@ -11,11 +11,13 @@ extern const renderer markdown_renderer;
 extern const renderer dot_renderer;
 
 static const renderer *const renderers[] = {
-    &text_renderer, &json_renderer, &csv_renderer, &markdown_renderer, &dot_renderer,
+    &text_renderer,     &json_renderer, &csv_renderer,
+    &markdown_renderer, &html_renderer, &dot_renderer,
 };
 
 /* Text under one of these names would look like a damaged file. */
-static const char *const foreign_extensions[] = {".png", ".svg", ".pdf", ".xlsx", ".html"};
+static const char *const picture_extensions[] = {".png", ".svg", ".pdf"};
+static const char *const workbook_names[] = {".xlsx", ".xls", "xlsx"};
 
 const pa_about *renderer_about(size_t index) {
     return index < COUNT_OF(renderers) ? &renderers[index]->about : NULL;
@@ -43,9 +45,12 @@ const renderer *choose_renderer(const char *name, const char *path) {
                  : is_among(extension, each->extensions, COUNT_OF(each->extensions)))
             return each;
     }
+    if (is_among(name ? name : extension, workbook_names, COUNT_OF(workbook_names)))
+        tool_fail("%s writes no workbooks; use: prof2xlsx FILE... -o %s", tool_name(),
+                  name || strcasecmp(extension, ".xlsx") != 0 ? "report.xlsx" : path);
     if (name)
         fail_with_choices("--format: unknown format", name);
-    if (is_among(extension, foreign_extensions, COUNT_OF(foreign_extensions)))
+    if (is_among(extension, picture_extensions, COUNT_OF(picture_extensions)))
         fail_with_choices("-o: no --format writes a file like", path);
     return &text_renderer;
 }

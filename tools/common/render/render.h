@@ -22,6 +22,8 @@ typedef struct renderer {
     void (*render)(FILE *out, const pa_table *table, const render_options *options);
 } renderer;
 
+extern const renderer html_renderer;
+
 /* NULL past the last. */
 const pa_about *renderer_about(size_t index);
 

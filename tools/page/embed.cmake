@@ -1,0 +1,18 @@
+# Writes `output`, a C file with the files of the lists `script` and `style` as two strings. They are
+# arrays of numbers because C promises no string literal of more than 4,095 characters.
+set(source "")
+foreach(part script style)
+  string(APPEND source "const unsigned char page_${part}[] = {\n")
+  foreach(path ${${part}})
+    file(READ ${path} content)
+    string(TOLOWER "${content}" content)
+    if(content MATCHES "</${part}|<!--")
+      message(FATAL_ERROR "${path} holds '${CMAKE_MATCH_0}', which would break the page")
+    endif()
+    file(READ ${path} digits HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${digits}")
+    string(APPEND source "${bytes}\n")
+  endforeach()
+  string(APPEND source "0};\n")
+endforeach()
+file(WRITE ${output} "${source}")

@@ -1,0 +1,64 @@
+/* A report as one HTML file: its data, as JSON, and the front end in web/ that draws it. */
+#ifndef TOOLS_PAGE_H
+#define TOOLS_PAGE_H
+
+#include "analysis/table.h"
+#include "common/render/short_paths.h"
+#include "common/text.h"
+
+/* Things that the data holds once, and refers to by number. */
+typedef struct page_list {
+    text items;
+    size_t count;
+    struct json_t *numbers; /* by each item's identity */
+} page_list;
+
+/* A zeroed page is empty. */
+typedef struct page {
+    bool strip_dirs; /* whole paths stay out of the file */
+    text members;    /* of the data's object, each with a comma after it */
+    page_list tables, warnings, functions, files;
+    text identity; /* scratch */
+} page;
+
+void page_free(page *built);
+
+/* The bytes of data so far. */
+size_t page_size(const page *built);
+
+/* JSON that is safe inside a script element. NULL and NaN are null. Control characters are spelled
+ * out as in text, and a string of thousands of characters loses its middle. */
+void page_put_string(text *json, const char *raw);
+void page_put_number(text *json, double value);
+void page_put_member(text *json, const char *key, const char *raw); /* "key":"raw", */
+
+/* Ends a list or an object whose entries each have a comma after them. */
+void page_put_end(text *json, const char *closer);
+
+/* The function's number in the page. `paths` may be NULL. */
+size_t page_add_function(page *built, const pa_function *function, const short_paths *paths);
+
+/* Each of these adds what the page does not yet hold. */
+void page_add_warning(page *built, const pa_warning *warning);
+void page_add_table(page *built, const pa_table *table, const char *name);
+
+/* The inputs, and what they say of themselves. */
+void page_add_source(page *built, const pa_profile *profile);
+
+/* At most about `most_spans` spans, and series in proportion. Gives whether spans were merged or
+ * anything was left out for that. */
+bool page_add_timeline(page *built, const pa_profile *profile, size_t most_spans);
+
+void page_write(FILE *out, const page *built);
+
+/* Makes pages with fewer and fewer rows to a table, from `rows` down, until one fits the budget.
+ * `fill` gives whether the number of rows cut anything. */
+typedef bool page_fill_fn(page *built, size_t rows, void *context);
+void page_fill_within_budget(page *built, size_t rows, page_fill_fn *fill, void *context);
+
+enum {
+    PAGE_ROWS = 20 * 1000,
+    PAGE_BUDGET = 4 * 1000 * 1000 /* bytes of data */
+};
+
+#endif

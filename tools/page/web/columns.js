@@ -1,0 +1,142 @@
+/* How a table's cells, and the notes under it, are put into words. */
+/* global el, formatCost, formatCount, formatCounted, formatPercent, formatValue, functions, isDark */
+/* global ROLE, ROW, report */
+/* exported colourOf, familyOf, FAMILIES, rowName, functionLabel, figureText, shareOf, costCell */
+/* exported headingOf, gridColumns, footnotes */
+
+/* Code of one kind has like colours: a label, the first hue, the spread of hues, the saturation. */
+const FAMILIES = {
+  program: ['program', 14, 32, 88],
+  library: ['library or built-in', 196, 26, 58],
+  block: ['timed block', 250, 75, 70],
+  operator: ['operator', 128, 42, 45],
+  runtime: ['device runtime', 62, 24, 48],
+};
+
+const HEADINGS = new Map([['cum', 'cumulative'], ['cpu%', 'CPU %'], ['gpu%', 'GPU %']]);
+
+function familyOf(fn) {
+  if (fn.role === ROLE.BLOCK) return FAMILIES.block;
+  if (fn.role === ROLE.OPERATOR) return FAMILIES.operator;
+  if (fn.role === ROLE.RUNTIME) return FAMILIES.runtime;
+  return fn.isLibrary ? FAMILIES.library : FAMILIES.program;
+}
+
+/* A name keeps its colour from page to page. */
+function colourOf(fn, family = familyOf(fn)) {
+  let hash = fn ? 2166136261 : 0x8080;
+  for (const letter of fn ? fn.name : '') hash = Math.imul(hash ^ letter.charCodeAt(0), 16777619);
+  const [, firstHue, spread, saturation] = family;
+  const hue = firstHue + spread * (hash >>> 8 & 255) / 255;
+  const shade = 7 * (hash & 255) / 255;
+  return isDark() ? `hsl(${hue},${saturation * 0.62}%,${29 + shade}%)` :
+    `hsl(${hue},${saturation}%,${75 + shade}%)`;
+}
+
+function markOf(row) {
+  if (row.kind === ROW.CALLER) return '← ';
+  if (row.kind === ROW.CALLEE) return '→ ';
+  if (row.kind === ROW.REFERENCE) return '+++ ';
+  return row.recursive ? '↻ ' : row.indirect ? '⋯ ' : '';
+}
+
+function rowName(row) {
+  if (row.kind === ROW.REST) return row.folded ? `${formatCount(row.folded)} more` : 'not placed';
+  return markOf(row) + (row.fn ? row.fn.name : '');
+}
+
+function functionLabel(fn, name = fn.name) {
+  return [
+    el('span.swatch', {style: `background:${colourOf(fn)}`}),
+    el('span.name', {title: `${fn.wholeName}\n${fn.wholePlace}`.trim()}, name),
+    fn.place && el('span.place', null, fn.place),
+  ];
+}
+
+function formatCell(table, row, column) {
+  const value = column.cells[row.index];
+  switch (column.type) {
+    case 'cost': return formatCost(value, column.unit ? column : table.metric);
+    case 'value': return formatValue(value, table.cell(row, 'unit'));
+    case 'share': return formatPercent(value);
+    case 'moment': return `${value.toFixed(6)} s`;
+    case 'flag': return value ? 'yes' : '';
+    default: return formatCount(value);
+  }
+}
+
+/* Empty where unknown, and after a tilde where estimated. */
+function figureText(table, row, key) {
+  if (table.cell(row, key) === null) return '';
+  const sign = key.endsWith('change') && table.cell(row, key) > 0 ? '+' : '';
+  return (table.isEstimate(row, key) ? '~' : '') + sign + formatCell(table, row, table.byKey.get(key));
+}
+
+/* Of the total before any filter, as in text. */
+function shareOf(cost, {total, resolution}) {
+  return cost === null || !total || Math.abs(cost) < resolution / 2 ? null : cost / Math.abs(total);
+}
+
+function withBar(share, ...content) {
+  const width = 100 * Math.min(Math.abs(share || 0), 1);
+  return el('div.barred', {style: `--share:${width}%`}, content);
+}
+
+function costCell(text, share) {
+  return withBar(share, el('span.amount', null, text),
+    el('span.percent', null, share === null ? '' : formatPercent(share)));
+}
+
+function headingOf(column) {
+  return HEADINGS.get(column.heading) || column.heading;
+}
+
+function figureColumn(table, column) {
+  const {key, hasShare, type} = column;
+  const render = row => {
+    const text = figureText(table, row, key);
+    if (hasShare) return costCell(text, shareOf(table.cell(row, key), table.metric));
+    return type === 'share' ? withBar(table.cell(row, key), text) : text;
+  };
+  const isWide = headingOf(column).length > 9 || !['seconds', 'bytes'].includes(table.metric.unit);
+  return {key, heading: headingOf(column), render, isFigure: true,
+    kind: `figure${hasShare ? '.shared' : ''}${type === 'share' ? '.fraction' : isWide ? '.wide' : ''}`};
+}
+
+function labelColumn(table, column) {
+  const isFirst = column === table.labels[0];
+  const render = row => {
+    const cell = column.cells[row.index];
+    if (cell === null) return isFirst && row.kind === ROW.REST ? el('span.name', null, rowName(row)) : '';
+    if (column.key === 'status') return el('span.status', {'data-status': cell}, cell);
+    if (column.type === 'text') return el('span.name', {title: cell}, cell);
+    return functionLabel(functions[cell], isFirst ? rowName(row) : undefined);
+  };
+  const isShort = column.type === 'text' && column !== table.labels.slice(-1)[0] &&
+    column.cells.every(cell => !cell || cell.length <= 16);
+  return {key: column.key, heading: headingOf(column), kind: isShort ? 'label.short' : 'label', render};
+}
+
+/* Figures come first, so that long names cannot part them. */
+function gridColumns(table) {
+  return [...table.figures.map(column => figureColumn(table, column)),
+    ...table.labels.map(column => labelColumn(table, column))];
+}
+
+function footnotes(table) {
+  const has = test => table.rows.some(test);
+  const isCut = report.pruned && table.shape && table.rowCount >= report.pruned.rows;
+  const omittedCost = table.omittedSelf === null ? '' :
+    `, with a self cost of ${formatCost(table.omittedSelf, table.metric)},`;
+  return [
+    table.omittedRows > 0 &&
+      `${formatCounted(table.omittedRows, 'more row')}${omittedCost} did not go into this page.`,
+    has(row => row.kind === ROW.REST) &&
+      `“N more” sums the rows that were left out${isCut ? ' to fit the page’s budget' : ''}`,
+    table.figures.some(column => column.estimates) && `~ ${table.estimateMeaning}`,
+    has(row => row.indirect) && '⋯ reached through calls that are not shown here',
+    has(row => row.recursive) && '↻ also further up the path',
+    has(row => row.kind === ROW.REFERENCE) && '+++ has its own section',
+    table.note,
+  ].filter(Boolean).map(note => el('span', null, note));
+}

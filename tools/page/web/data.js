@@ -1,0 +1,132 @@
+/* The embedded data, as page.c writes it: functions, tables, and searching among them. */
+/* exported report, functions, ROW, ROLE, findTable, metricNames, search */
+
+const report = JSON.parse(document.getElementById('data').textContent);
+
+const ROW = {FUNCTION: 0, REST: 1, REFERENCE: 2, CALLER: 3, CALLEE: 4};
+const ROLE = {CODE: 0, BLOCK: 1, OPERATOR: 2, RUNTIME: 3, PLUMBING: 4};
+
+const functions = report.functions.map(([name, fileIndex, line, column, role, wholeName], id) => {
+  const [file, isLibrary, path] = fileIndex === null ? [''] : report.files[fileIndex];
+  const position = !line ? '' : column ? `:${line}:${column}` : `:${line}`;
+  const place = file ? file + position : line ? `line ${line}` : '';
+  const repeatsName = place === name || (name.includes('.') && place.endsWith(name));
+  return {
+    id, role, file, line,
+    name: repeatsName ? place : name,
+    place: repeatsName ? '' : place,
+    wholeName: wholeName || name,
+    wholePlace: path ? path + position : place,
+    isLibrary: Boolean(isLibrary) || /^<(built-in|method) /.test(wholeName || name),
+  };
+});
+
+class Table {
+  constructor(written) {
+    Object.assign(this, written);
+    this.byKey = new Map(this.columns.map(column => [column.key, column]));
+    const shown = this.columns.filter(column => column.heading);
+    const isLabel = column => column.type === 'function' || column.type === 'text';
+    this.labels = shown.filter(isLabel);
+    this.figures = shown.filter(column => !isLabel(column));
+    this.functionColumn = this.columns.find(column => column.type === 'function');
+  }
+
+  /* Most tables are never opened, so rows are made on first use. */
+  get rows() {
+    if (!this.madeRows) this.madeRows = this.makeRows();
+    return this.madeRows;
+  }
+
+  get roots() {
+    return this.rows.filter(row => !row.parent);
+  }
+
+  makeRows() {
+    const path = [];
+    return Array.from({length: this.rowCount}, (_, index) => {
+      const [depth, marks, folded] =
+        this.shape ? this.shape.slice(3 * index, 3 * index + 3) : [0, 0, 0];
+      const row = {
+        index, depth, folded,
+        kind: marks & 7,
+        indirect: Boolean(marks & 8),
+        recursive: Boolean(marks & 16),
+        fn: this.functionColumn ? functions[this.functionColumn.cells[index]] : undefined,
+        parent: path[depth - 1],
+        children: [],
+      };
+      if (row.parent) row.parent.children.push(row);
+      path[depth] = row;
+      return row;
+    });
+  }
+
+  /* null where unknown. */
+  cell(row, key) {
+    const column = this.byKey.get(key);
+    return column ? column.cells[row.index] : null;
+  }
+
+  isEstimate(row, key) {
+    return this.byKey.has(key) && this.byKey.get(key).estimates[row.index] === '1';
+  }
+
+  rowOf(fn) {
+    if (!this.byFunction) this.byFunction = new Map(this.rows.map(row => [row.fn, row]));
+    return fn && this.byFunction.get(fn);
+  }
+
+  matches(index) {
+    return this.labels.some(({type, cells}) => cells[index] !== null &&
+      (type === 'function' ? search.finds(functions[cells[index]]) : search.findsText(cells[index])));
+  }
+
+  countMatches() {
+    let count = 0;
+    for (let index = 0; index < this.rowCount; index++) count += this.matches(index);
+    return count;
+  }
+}
+
+const tables = report.tables.map(written => new Table(written));
+const metricNames = [...new Set(
+  tables.filter(table => table.name === 'summary').map(table => table.metric.name))];
+
+/* A view that has a metric of its own is there only once. */
+function findTable(name, metric) {
+  const named = tables.filter(table => table.name === name);
+  return named.find(table => table.metric.name === metric) || named[0];
+}
+
+/* A query is tried both as text and as a pattern, since names are full of brackets and dots. */
+const search = {
+  query: '',
+  pattern: null,
+  verdicts: [],
+
+  set(query) {
+    if (query === this.query) return;
+    this.query = query;
+    this.lowered = query.toLowerCase();
+    this.verdicts = new Array(functions.length);
+    try {
+      const pattern = new RegExp(query, 'i');
+      this.pattern = pattern.test('') ? null : pattern;
+    } catch (notAPattern) {
+      this.pattern = null;
+    }
+  },
+
+  findsText(text) {
+    return Boolean(this.query) &&
+      (text.toLowerCase().includes(this.lowered) || Boolean(this.pattern && this.pattern.test(text)));
+  },
+
+  finds(fn) {
+    if (!fn || !this.query) return false;
+    if (this.verdicts[fn.id] === undefined)
+      this.verdicts[fn.id] = [fn.name, fn.wholeName, fn.place].some(text => this.findsText(text));
+    return this.verdicts[fn.id];
+  },
+};

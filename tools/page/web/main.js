@@ -1,0 +1,206 @@
+/* The frame around the views: the heading, tabs, search, and the keys that work everywhere. */
+/* global FlameView, LinesView, ListView, SummaryView, TimelineView, TreeView, el, fill, findTable */
+/* global formatCount, formatCounted, isDark, isPlainKey, metricNames, report, search, state */
+/* global timelineSpans, tooltip */
+
+const TABLE_LABELS = new Map([
+  ['flat', 'Functions'], ['gpu', 'GPU'], ['gaps', 'GPU gaps'], ['series', 'Utilization'],
+]);
+
+const KEYS = [
+  ['/', 'Search names and files, as text or a regular expression'],
+  ['Enter', 'In the search box, the next match; with Shift, the one before'],
+  ['1 – 9', 'A tab'],
+  ['b', 'Top-down or bottom-up'],
+  ['m', 'The next metric'],
+  ['t', 'Light or dark'],
+  ['↑ ↓ ← →', 'Move among rows and frames, fold a tree, pan the timeline'],
+  ['Enter', 'Zoom to a frame, or fold a row'],
+  ['Backspace', 'Zoom out one step'],
+  ['+ −', 'Zoom the timeline'],
+  ['Esc', 'Clear the search; then the zoom and the chosen row'],
+];
+
+function tableTab(name, label, makeView) {
+  const table = () => findTable(name === 'tree' && state.get('up') ? 'inverted' : name, state.metric) ||
+    findTable(name, state.metric);
+  const asRows = shown => new (shown.shape ? TreeView : ListView)(shown, label);
+  return findTable(name) && {
+    name, label,
+    makeView: () => (makeView || asRows)(table()),
+    countMatches: () => table().countMatches(),
+  };
+}
+
+function profileTabs() {
+  const own = ['summary', 'tree', 'inverted', 'flat', 'lines', ...findTable('flat') ? ['edges'] : []];
+  const others = new Set(report.tables.map(table => table.name).filter(name => !own.includes(name)));
+  const labelOf = name => TABLE_LABELS.get(name) || name[0].toUpperCase() + name.slice(1);
+  const tabs = [
+    findTable('summary') && {...tableTab('summary', 'Summary', table => new SummaryView(table, tabs)),
+      countMatches: null},
+    findTable('tree') && {...tableTab('tree', 'Flame graph', table => new FlameView(table)), name: 'flame'},
+    tableTab('tree', 'Call tree'),
+    tableTab('flat', labelOf('flat')),
+    report.timeline && {
+      name: 'timeline', label: 'Timeline',
+      makeView: () => new TimelineView(report.timeline),
+      countMatches: () => timelineSpans.filter(span => search.finds(span.fn)).length +
+        report.timeline.series.filter(series => search.findsText(series.name)).length,
+    },
+    tableTab('lines', 'Lines', table => new LinesView(table)),
+    ...[...others].map(name => tableTab(name, labelOf(name))),
+  ].filter(Boolean);
+  return tabs;
+}
+
+function pageTitle() {
+  const others = report.inputCount - 1;
+  return report.title ||
+    report.inputs[0].file.replace(/.*\//, '') + (others ? ` and ${formatCounted(others, 'more file')}` : '');
+}
+
+class App {
+  constructor(tabs) {
+    this.tabs = tabs;
+    this.overview = el('p.overview');
+    this.searchBox = el('input', {
+      type: 'search', placeholder: 'Search', 'aria-label': 'Search', spellcheck: false,
+      oninput: () => state.set({q: this.searchBox.value}),
+      onkeydown: event => event.key === 'Enter' && this.nextMatch(event.shiftKey ? -1 : 1),
+    });
+    this.metricBox = el('select', {
+      'aria-label': 'Metric', onchange: () => this.chooseMetric(this.metricBox.value),
+    }, metricNames.map(name => el('option', {value: name}, name)));
+    this.panel = el('main', {role: 'tabpanel'});
+    this.help = el('dialog', {'aria-label': 'Keys', onclick: () => this.help.close()},
+      el('h2', null, 'Keys'),
+      el('dl', null, KEYS.map(([key, effect]) => [el('dt', null, el('kbd', null, key)), el('dd', null, effect)])),
+      el('p.muted', null, `The address holds the view, so a link restores it. Made by profkit ${report.version}.`));
+    document.title = `${pageTitle()} · profkit`;
+    document.getElementById('no-script').remove();
+    document.body.append(this.makeHeader(), this.makeTabs(), this.panel, this.help, tooltip.element);
+    document.addEventListener('keydown', event => this.press(event));
+  }
+
+  makeHeader() {
+    const chip = text => el('button.chip', {onclick: () => this.open(this.tabs[0])}, text);
+    return el('header', null,
+      el('div.titles', null, el('h1', null, pageTitle()), this.overview,
+        report.warningCount > 0 && chip(formatCounted(report.warningCount, 'warning')),
+        report.pruned && chip('pruned')),
+      el('div.controls', null, metricNames.length > 1 && this.metricBox,
+        el('label.search', null, this.searchBox, el('kbd', null, '/')),
+        el('button.icon.theme', {'aria-label': 'Light or dark', onclick: () => this.switchTheme()}),
+        el('button.icon', {'aria-label': 'Keys', onclick: () => this.help.showModal()}, '?')));
+  }
+
+  makeTabs() {
+    for (const tab of this.tabs) {
+      tab.badge = el('span.badge');
+      tab.button = el('button', {role: 'tab', 'data-tab': tab.name, onclick: event => this.open(tab, !event.detail)},
+        tab.label, tab.badge);
+    }
+    const step = event => {
+      const offset = {ArrowLeft: this.tabs.length - 1, ArrowRight: 1}[event.key];
+      if (!offset || !isPlainKey(event)) return;
+      this.open(this.tabs[(this.tabs.indexOf(this.tab) + offset) % this.tabs.length], true);
+    };
+    return el('nav', {role: 'tablist', onkeydown: step}, this.tabs.map(tab => tab.button));
+  }
+
+  open(tab, staysOnTabs) {
+    if (tab !== this.tab) state.go({tab: tab.name, row: null});
+    (staysOnTabs ? tab.button : this.view.focusTarget).focus({preventScroll: !staysOnTabs});
+  }
+
+  /* Rows are numbered within one metric's table, whereas a function is the same in all. */
+  chooseMetric(metric) {
+    state.go({metric, zoom: null, row: null});
+  }
+
+  switchTheme() {
+    state.set({theme: isDark() ? 'light' : 'dark'});
+  }
+
+  nextMatch(step) {
+    if (!search.query) return;
+    const isUseful = tab => tab.countMatches && tab.countMatches() > 0;
+    const tab = [this.tab, ...this.tabs.filter(({name}) => name === 'flat'), ...this.tabs].find(isUseful);
+    if (tab && tab !== this.tab) state.go({tab: tab.name, row: null});
+    if (tab) this.view.nextMatch(step);
+  }
+
+  showView() {
+    const hadFocus = this.panel.contains(document.activeElement) || document.activeElement === document.body;
+    document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
+    for (const tab of this.tabs) {
+      tab.button.setAttribute('aria-selected', tab === this.tab);
+      tab.button.tabIndex = tab === this.tab ? 0 : -1;
+    }
+    const summary = findTable('summary', state.metric) || report.tables[0];
+    this.overview.textContent = report.overview || summary.overview;
+    this.metricBox.value = summary.metric.name;
+    this.view = this.tab.makeView();
+    tooltip.hide();
+    fill(this.panel, this.view.element);
+    this.panel.setAttribute('aria-label', this.tab.label);
+    this.tab.button.scrollIntoView({block: 'nearest', inline: 'nearest'});
+    if (hadFocus) this.view.focusTarget.focus({preventScroll: true});
+  }
+
+  update() {
+    this.tab = this.tabs.find(tab => tab.name === state.get('tab')) || this.tabs[0];
+    const scene = JSON.stringify([this.tab.name, state.metric, state.get('up'), state.get('width'), isDark()]);
+    const isNew = scene !== this.scene;
+    const isSearched = search.query !== state.get('q');
+    this.scene = scene;
+    search.set(state.get('q'));
+    if (this.searchBox.value !== search.query) this.searchBox.value = search.query;
+    if (isNew) this.showView();
+    for (const tab of isNew || isSearched ? this.tabs : [])
+      tab.badge.textContent = search.query && tab.countMatches ? formatCount(tab.countMatches()) : '';
+    this.view.update();
+  }
+
+  startSearch() {
+    this.searchBox.focus();
+    this.searchBox.select();
+  }
+
+  escape() {
+    if (search.query) state.set({q: null});
+    else if (document.activeElement !== this.searchBox) state.go({zoom: null, time: null, fn: null, row: null});
+    this.view.focusTarget.focus({preventScroll: true});
+  }
+
+  press(event) {
+    const {key} = event;
+    if (!isPlainKey(event) || this.help.open || (key !== 'Escape' && event.target.matches('input, select')))
+      return;
+    if (key === 'Escape') this.escape();
+    else if (key === '/') this.startSearch();
+    else if (key === '?') this.help.showModal();
+    else if (key === 't') this.switchTheme();
+    else if (key === 'b' && findTable('inverted')) state.go({up: state.get('up') ? null : 1, zoom: null, row: null});
+    else if (key === 'm' && metricNames.length > 1)
+      this.chooseMetric(metricNames[(this.metricBox.selectedIndex + 1) % metricNames.length]);
+    else if (/^[1-9]$/.test(key) && this.tabs[key - 1]) this.open(this.tabs[key - 1]);
+    else return;
+    event.preventDefault();
+  }
+}
+
+function start() {
+  const {view, inverted} = report.opening || {};
+  if (view && !location.hash.slice(1)) {
+    state.values.set('tab', view);
+    if (inverted) state.values.set('up', 1);
+  }
+  const app = new App(profileTabs());
+  state.watch(() => app.update());
+  app.update();
+  performance.mark('usable');
+}
+
+start();

@@ -1,0 +1,89 @@
+/* The first screen: findings, the costliest functions, and what the page was made from. */
+/* global costCell, el, figureText, findTable, formatCount, formatCounted, formatPercent */
+/* global functionLabel, report, search, shareOf, state */
+/* exported SummaryView, card, cautions, inputList */
+
+const COSTLIEST_SHOWN = 12;
+
+/* Where the page shows more about a topic. */
+const TOPIC_TABS = new Map([
+  ['function', 'flat'], ['path', 'flame'], ['line', 'lines'], ['block', 'blocks'],
+  ['gpu-idle', 'gaps'], ['communication', 'gpu'], ['leaks', 'leaks'], ['cpu', 'timeline'],
+  ['memory', 'timeline'], ['gpu-load', 'timeline'], ['gpu-memory', 'timeline'],
+]);
+
+function card(kind, title, ...content) {
+  return el(`section.card.${kind}`, null, el('h2', null, title), ...content);
+}
+
+/* Findings that lead to the same command show it once, as in text. */
+function finding(table, row, tabs) {
+  const share = table.cell(row, 'share');
+  const command = table.cell(row, 'command');
+  const next = table.rows[row.index + 1];
+  const tab = tabs.find(each => each.name === TOPIC_TABS.get(table.cell(row, 'topic')));
+  return el('li', null,
+    el('div.measure', {style: `--share:${100 * Math.min(Math.abs(share || 0), 1)}%`},
+      el('strong', null, figureText(table, row, 'value')),
+      share !== null && [el('span.muted', null, formatPercent(share)), el('div.meter')]),
+    el('div', null,
+      el('p', null, table.cell(row, 'statement'), ' ',
+        tab && el('button.link', {onclick: () => state.go({tab: tab.name})}, `${tab.label} ›`)),
+      command && !(next && table.cell(next, 'command') === command) && el('code', null, command)));
+}
+
+function costliest(table, key, title, open) {
+  const cost = row => Math.abs(table.cell(row, key));
+  const rows = table.rows.filter(row => row.fn && cost(row)).sort((a, b) => cost(b) - cost(a));
+  return rows.length > 0 && card('neighbours', title, el('ul', null,
+    rows.slice(0, COSTLIEST_SHOWN).map(row => el('li', null, el('button', {onclick: () => open(row)},
+      el('span.figure', null,
+        costCell(figureText(table, row, key), shareOf(table.cell(row, key), table.metric))),
+      el('span.label', null, functionLabel(row.fn)))))));
+}
+
+function cautions() {
+  const {pruned, warnings, warningCount} = report;
+  return [
+    warnings.length > 0 && card('warnings', 'Warnings', el('ul', null,
+      warnings.map(({file, message, count}) => el('li', null, file && `${file}: `, message,
+        count > 1 && ` (${formatCount(count)} cases)`)),
+      warningCount > warnings.length &&
+        el('li', null, `and ${formatCount(warningCount - warnings.length)} more`))),
+    pruned && card('pruned', 'This page is pruned', el('p', null,
+      `It keeps at most ${formatCount(pruned.rows)} rows of each table, the costliest, within a ` +
+      `budget of ${pruned.bytes / 1e6} MB. Each table says what it left out, and totals and shares ` +
+      'still count everything. A page written with --all has no budget.'))];
+}
+
+function inputList(title, inputs, count) {
+  return card('inputs', title, el('ul', null,
+    inputs.map(input => el('li', null, el('span.name', null, input.file), ' ',
+      el('span.muted', null, [input.producer, input.host].filter(Boolean).join(', on ')),
+      input.command && el('code', null, input.command))),
+    count > inputs.length && el('li.muted', null, `and ${formatCounted(count - inputs.length, 'more file')}`)));
+}
+
+class SummaryView {
+  constructor(table, tabs) {
+    const [flat, kernels] = ['flat', 'kernels'].map(name => findTable(name, state.metric));
+    this.table = table;
+    this.findings = table.rows.map(row => finding(table, row, tabs));
+    this.element = el('div.view.summary', {tabindex: -1}, el('div.columns', null,
+      el('div', null, card('findings', 'Findings', el('ul', null, this.findings),
+        table.figures.some(column => column.estimates) &&
+          el('p.muted', null, `~ ${table.estimateMeaning}`))),
+      el('div', null,
+        cautions(),
+        flat && costliest(flat, 'self', 'Most self cost', row => state.go({tab: 'flat', fn: row.fn.id})),
+        kernels && costliest(kernels, 'device_time', 'Most device time',
+          row => state.go({tab: 'kernels', row: row.index})),
+        inputList('Made from', report.inputs, report.inputCount))));
+    this.focusTarget = this.element;
+  }
+
+  update() {
+    this.findings.forEach((item, index) => item.classList.toggle('match',
+      search.findsText(this.table.cell({index}, 'statement'))));
+  }
+}

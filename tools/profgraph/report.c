@@ -1,0 +1,239 @@
+#include "profgraph/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Of the selected cost. A frame below this is no pixel wide until it is magnified ten times. */
+#define LEAST_TREE_PERCENT 0.01
+
+enum {
+    FEWEST_ROWS = 10
+};
+
+typedef struct report {
+    const pa_profile *profile;
+    const pa_view_options *asked;
+    const char *opening; /* the view that the user chose, or NULL */
+    const pa_metric *first_metric;
+    page *built;
+    bool is_cut;
+    pa_warning *warnings; /* with strings of their own, since tables come and go */
+    size_t warning_count;
+} report;
+
+uint64_t report_needs(void) {
+    uint64_t flags = 0;
+    for (size_t i = 0; pa_view(i); i++)
+        flags |= pa_view_needs(pa_view(i)->name);
+    return flags;
+}
+
+static bool is(const char *view, const char *name) {
+    return view && strcmp(view, name) == 0;
+}
+
+static char *copy_of(const char *string) {
+    return string ? tool_check_memory(strdup(string)) : NULL;
+}
+
+/* Each table repeats the profile's warnings, so only its own are kept. */
+static void keep_warnings(report *r, const pa_table *table) {
+    size_t index = 0;
+    while (pa_profile_warning(r->profile, index))
+        index++;
+    for (const pa_warning *warning; (warning = pa_table_warning(table, index)); index++) {
+        size_t known = 0;
+        while (known < r->warning_count && !is(r->warnings[known].message, warning->message))
+            known++;
+        if (known < r->warning_count)
+            continue;
+        r->warnings = tool_resize(r->warnings, ++r->warning_count, sizeof *r->warnings);
+        r->warnings[known] =
+            (pa_warning){copy_of(warning->code), copy_of(warning->message), copy_of(warning->file),
+                         warning->count, warning->affects_data};
+    }
+}
+
+static const pa_warning *own_warning(const void *list, size_t index) {
+    const report *r = list;
+    return index < r->warning_count ? &r->warnings[index] : NULL;
+}
+
+static const pa_warning *profile_warning(const void *profile, size_t index) {
+    return pa_profile_warning(profile, index);
+}
+
+static void forget_warnings(report *r) {
+    for (size_t i = 0; i < r->warning_count; i++) {
+        free((void *)r->warnings[i].code);
+        free((void *)r->warnings[i].message);
+        free((void *)r->warnings[i].file);
+    }
+    free(r->warnings);
+}
+
+/* An option that only some views take goes to the one that the user chose. */
+static pa_view_options options_for(const report *r, const char *view, const pa_metric *metric,
+                                   size_t rows) {
+    pa_view_options options = *r->asked;
+    options.metric = metric->name;
+    options.flags = (options.flags & ~(uint64_t)PA_VIEW_INVERT) | PA_VIEW_SHARED;
+    if (!is(r->opening, view)) {
+        options.flags &= ~(uint64_t)PA_VIEW_EACH;
+        options.peek = NULL;
+        options.skip_first = is(view, "blocks") || is(view, "ticks") ? options.skip_first : 0;
+    }
+    pa_error err;
+    if (!is(r->opening, view) && (is(view, "summary") || !pa_view_check(view, &options, &err)))
+        options.sort = NULL;
+    if (!options.top || rows < options.top)
+        options.top = rows == SIZE_MAX ? 0 : rows;
+    if (is(view, "tree") && options.min_percent == 0 && !(options.flags & PA_VIEW_ALL) &&
+        metric->total != 0)
+        options.min_percent = LEAST_TREE_PERCENT * fmin(fabs(metric->selected / metric->total), 1);
+    return options;
+}
+
+/* NULL if the profile cannot give the view. The groups view alone calls that a fault of usage. */
+static pa_table *try_view(const report *r, const char *view, const pa_view_options *options) {
+    pa_error err;
+    pa_table *table = pa_view_run(r->profile, view, options, &err);
+    if (!table && err.code != PA_ERR_EVIDENCE && !(err.code == PA_ERR_USAGE && is(view, "groups")))
+        fail_on_profile(r->profile, &err);
+    return table;
+}
+
+/* A limit on rows turns a line profile's annotated source into a ranking, so it is a last resort.
+ */
+static pa_table *try_lines(const report *r, const pa_view_options *options) {
+    pa_view_options whole = *options;
+    whole.top = r->asked->top;
+    pa_table *table = try_view(r, "lines", &whole);
+    const pa_table_info *info = table ? pa_table_describe(table) : NULL;
+    if (!info || !options->top || (!info->omitted_rows && info->row_count <= options->top))
+        return table;
+    pa_table_free(table);
+    return try_view(r, "lines", options);
+}
+
+static bool reaches_limit(const pa_table *table, size_t limit) {
+    size_t count = 0;
+    bool has_more = pa_table_describe(table)->omitted_rows > 0;
+    const pa_row *row;
+    for (size_t i = 0; (row = pa_table_row(table, i)); i++) {
+        count += row->kind != PA_ROW_REST;
+        has_more |= row->kind == PA_ROW_REST;
+    }
+    return has_more && count >= limit;
+}
+
+/* The budget must cut the cheapest rows, whatever order was asked for. A function with much self
+ * cost has much cumulative cost too, so cutting by that loses neither kind. */
+static pa_table *try_within(const report *r, const char *view, pa_view_options options,
+                            size_t rows) {
+    const char *by_cost = is(view, "flat") ? "cumulative,self" : NULL;
+    bool is_sorted = options.sort != NULL;
+    options.sort = is_sorted ? options.sort : by_cost;
+    pa_table *table = is(view, "lines") ? try_lines(r, &options) : try_view(r, view, &options);
+    if (!table || !is_sorted || r->asked->top == rows || !pa_table_describe(table)->omitted_rows ||
+        !reaches_limit(table, rows))
+        return table;
+    pa_table_free(table);
+    options.sort = by_cost;
+    return try_view(r, view, &options);
+}
+
+/* Gives whether the view has more to say in another metric. */
+static bool add_view(report *r, const char *view, bool inverted, const pa_metric *metric,
+                     size_t rows) {
+    pa_view_options options = options_for(r, view, metric, rows);
+    options.flags |= inverted ? PA_VIEW_INVERT : 0;
+    pa_table *table = try_within(r, view, options, rows);
+    if (!table)
+        return true;
+    const pa_table_info *info = pa_table_describe(table);
+    bool follows_metric = info->prose || !info->fixed_metric;
+    page_add_table(r->built, table, inverted ? "inverted" : view);
+    keep_warnings(r, table);
+    r->is_cut |= r->asked->top != rows && reaches_limit(table, rows);
+    pa_table_free(table);
+    return follows_metric;
+}
+
+/* The other metrics together get as many rows as the first. */
+static void add_in_every_metric(report *r, const char *view, bool inverted, size_t rows) {
+    if (!add_view(r, view, inverted, r->first_metric, rows))
+        return;
+    size_t others = 0;
+    while (pa_profile_metric(r->profile, others + 1))
+        others++;
+    if (others && rows != SIZE_MAX)
+        rows = rows / others > FEWEST_ROWS ? rows / others : FEWEST_ROWS;
+    const pa_metric *metric;
+    for (size_t i = 0; (metric = pa_profile_metric(r->profile, i)); i++)
+        if (!is(metric->name, r->first_metric->name))
+            add_view(r, view, inverted, metric, rows);
+}
+
+/* The flat view comes first, since paths are shortened among those of the first table that has
+ * them. The function table already says what peek and sections would. */
+static bool add_views(page *built, size_t rows, void *context) {
+    report *r = context;
+    r->built = built;
+    r->is_cut = false;
+    add_in_every_metric(r, "flat", false, rows);
+    add_in_every_metric(r, "tree", true, rows);
+    for (size_t i = 0; pa_view(i); i++) {
+        const char *view = pa_view(i)->name;
+        bool on_request = is(view, "peek") || is(view, "sections");
+        if (!is(view, "flat") && (!on_request || is(r->opening, view)))
+            add_in_every_metric(r, view, false, rows);
+    }
+    return page_add_timeline(built, r->profile, rows) || r->is_cut;
+}
+
+/* Running the view finds its faults, and its name where the options only imply it. */
+static pa_table *try_briefly(const pa_profile *profile, const char *view, pa_view_options options) {
+    options.flags |= PA_VIEW_SHARED;
+    options.top = 1;
+    pa_error err;
+    pa_table *table = pa_view_run(profile, view, &options, &err);
+    if (!table)
+        fail_on_profile(profile, &err);
+    return table;
+}
+
+static void put_opening(text *json, const report *r) {
+    text_printf(json, "\"opening\":{\"inverted\":%d,\"sorted\":%d,",
+                (r->asked->flags & PA_VIEW_INVERT) != 0, r->asked->sort != NULL);
+    page_put_member(json, "view", r->opening);
+    page_put_member(json, "metric", r->first_metric->name);
+    page_put_end(json, "},");
+}
+
+void fill_report(page *built, const pa_profile *profile, const char *view,
+                 const pa_view_options *options, const input_settings *inputs) {
+    report r = {.profile = profile, .asked = options};
+    pa_table *summary = try_briefly(
+        profile, "summary", (pa_view_options){.size = sizeof *options, .metric = options->metric});
+    r.first_metric = pa_table_describe(summary)->metric;
+    pa_table *opening = NULL;
+    if (view || options->peek || options->skip_first ||
+        (options->flags & (PA_VIEW_INVERT | PA_VIEW_EACH))) {
+        opening = try_briefly(profile, view, *options);
+        r.opening = pa_table_describe(opening)->view;
+    }
+    if (options->flags & PA_VIEW_ALL)
+        add_views(built, SIZE_MAX, &r);
+    else
+        page_fill_within_budget(built, options->top > PAGE_ROWS ? (size_t)options->top : PAGE_ROWS,
+                                add_views, &r);
+    page_add_source(built, profile);
+    put_opening(&built->members, &r);
+    report_warnings(inputs, profile_warning, profile);
+    report_warnings(inputs, own_warning, &r);
+    forget_warnings(&r);
+    pa_table_free(opening);
+    pa_table_free(summary);
+}
