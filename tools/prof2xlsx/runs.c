@@ -1,0 +1,199 @@
+#include "prof2xlsx/runs.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "prof2xlsx/tables.h"
+
+enum {
+    CELLS_FOR_A_FUNCTION = 3,
+    CELLS_FOR_A_SERIES = 2000
+};
+
+static bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* Only the warnings from `first` on can be the same. */
+static void add_warning(runs *all, pa_warning warning, size_t first) {
+    for (size_t i = first; i < all->warning_count; i++)
+        if (same_text(all->warnings[i].message, warning.message) &&
+            same_text(all->warnings[i].file, warning.file))
+            return;
+    all->warnings = tool_resize(all->warnings, all->warning_count + 1, sizeof *all->warnings);
+    all->warnings[all->warning_count++] = warning;
+}
+
+static bool has_source_warning(const runs *all, size_t first) {
+    for (size_t i = first; i < all->warning_count; i++)
+        if (strncmp(all->warnings[i].code, "source-", strlen("source-")) == 0)
+            return true;
+    return false;
+}
+
+/* The view says so only when it is asked for a short list. */
+static void warn_of_missing_source(runs *all, const pa_table *lines) {
+    size_t source = pa_table_find_column(lines, "source");
+    size_t row = 0;
+    while (pa_table_row(lines, row) && !pa_table_text(lines, row, source))
+        row++;
+    if (row > 0 && !pa_table_row(lines, row))
+        add_warning(all,
+                    (pa_warning){"source-missing",
+                                 "the lines have no source, since none of their files was found; "
+                                 "--source DIR says where they are",
+                                 NULL, 1, false},
+                    all->warning_count);
+}
+
+static void gather_warnings(runs *all, const run *of) {
+    size_t first = all->warning_count;
+    size_t inherited = 0;
+    const pa_warning *warning;
+    while ((warning = pa_profile_warning(of->profile, inherited)))
+        add_warning(all, *warning, first + inherited++);
+    for (size_t id = 0; id < SHEET_COUNT; id++)
+        for (size_t i = inherited;
+             of->tables[id] && (warning = pa_table_warning(of->tables[id], i)); i++)
+            add_warning(all, *warning, first + inherited);
+    if (of->tables[SHEET_LINES] && !has_source_warning(all, first))
+        warn_of_missing_source(all, of->tables[SHEET_LINES]);
+    for (size_t i = first; all->asked->separate && i < all->warning_count; i++)
+        if (!all->warnings[i].file)
+            all->warnings[i].file = of->name;
+}
+
+/* load_inputs would use up the selection, which every run needs. */
+static pa_profile *load_whole(const request *asked, char **paths, size_t count) {
+    input_settings inputs = asked->inputs;
+    inputs.load.flags |= pa_selection_needs(inputs.selection);
+    if (!asked->sheets || has_sheet(asked->sheets, SHEET_LINES))
+        inputs.load.flags |= pa_view_needs("lines");
+    inputs.selection = NULL;
+    return load_inputs(&inputs, paths, count);
+}
+
+static void add_run(runs *all, char **paths, size_t count, const char *output_path) {
+    pa_profile *whole = load_whole(all->asked, paths, count);
+    output_refuse_inputs(output_path, whole);
+    pa_error err;
+    pa_profile *selected = pa_select(whole, all->asked->inputs.selection, &err);
+    if (!selected)
+        fail_on_profile(whole, &err);
+    pa_profile_free(whole);
+    all->items = tool_resize(all->items, all->count + 1, sizeof *all->items);
+    run *added = &all->items[all->count++];
+    *added = (run){.profile = selected, .name = pa_profile_origin(selected, 0)->path};
+    make_tables(added, all->asked);
+    gather_warnings(all, added);
+}
+
+static bool is_origin(const pa_profile *profile, const char *path) {
+    const pa_origin *origin;
+    for (size_t i = 0; (origin = pa_profile_origin(profile, i)); i++)
+        if (strcmp(origin->path, path) == 0)
+            return true;
+    return false;
+}
+
+/* Only the library knows which of a folder's files are profiles, and it tells by loading them. */
+static void add_runs_in(runs *all, char *path, const char *output_path) {
+    pa_profile *folder = load_whole(all->asked, &path, 1);
+    all->folders = tool_resize((void *)all->folders, all->folder_count + 1, sizeof *all->folders);
+    all->folders[all->folder_count++] = folder;
+    const pa_warning *warning;
+    for (size_t i = 0; (warning = pa_profile_warning(folder, i)); i++)
+        if (warning->file && !is_origin(folder, warning->file))
+            add_warning(all, *warning, all->warning_count);
+    const pa_origin *origin;
+    for (size_t i = 0; (origin = pa_profile_origin(folder, i)); i++)
+        add_run(all, (char *[]){(char *)origin->path}, 1, output_path);
+}
+
+static void drop_shared_folders(runs *all) {
+    const char *first = all->items->name;
+    size_t shared = strlen(first);
+    for (size_t i = 0; i < all->count; i++)
+        while (shared &&
+               (first[shared - 1] != '/' || strncmp(first, all->items[i].name, shared) != 0))
+            shared--;
+    for (run *each = all->items; each < all->items + all->count; each++)
+        each->name = strcmp(each->name, "-") == 0 ? "standard input" : each->name + shared;
+}
+
+static void check_metrics(const runs *all) {
+    const run *first = all->items;
+    for (const run *other = first; other < first + all->count; other++)
+        if (strcmp(other->metric->name, first->metric->name) != 0 ||
+            strcmp(other->metric->unit, first->metric->unit) != 0)
+            tool_fail("%s measures %s (%s), but %s measures %s (%s); --metric chooses one that "
+                      "both have",
+                      first->name, first->metric->name, first->metric->unit, other->name,
+                      other->metric->name, other->metric->unit);
+}
+
+static void check_named_sheets(const runs *all) {
+    for (sheet_id id = 0; id < SHEET_COUNT; id++) {
+        bool is_supported = false;
+        for (size_t i = 0; i < all->count; i++)
+            is_supported |= all->items[i].tables[id] != NULL;
+        if (has_sheet(all->asked->sheets, id) && !is_supported)
+            tool_fail("%s%s: the profile lacks the evidence for the sheet '%s'; without --sheets "
+                      "you get all that it has",
+                      all->items->name,
+                      all->count > 1 || pa_profile_origin(all->items->profile, 1) ? " and others"
+                                                                                  : "",
+                      sheet_kinds[id].about.name);
+    }
+}
+
+static const pa_warning *warning_at(const void *list, size_t index) {
+    const runs *all = list;
+    return index < all->warning_count ? &all->warnings[index] : NULL;
+}
+
+runs load_runs(const request *asked, char **paths, size_t count, const char *output_path) {
+    runs all = {.asked = asked};
+    if (!asked->separate || count == 0)
+        add_run(&all, paths, count, output_path);
+    for (size_t i = 0; asked->separate && i < count; i++) {
+        struct stat status;
+        if (strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode))
+            add_runs_in(&all, paths[i], output_path);
+        else
+            add_run(&all, &paths[i], 1, output_path);
+    }
+    drop_shared_folders(&all);
+    check_metrics(&all);
+    check_named_sheets(&all);
+    report_warnings(&asked->inputs, warning_at, &all);
+    return all;
+}
+
+void runs_free(runs *all) {
+    for (run *each = all->items; each < all->items + all->count; each++) {
+        for (size_t id = 0; id < SHEET_COUNT; id++)
+            pa_table_free(each->tables[id]);
+        pa_table_free(each->costliest);
+        pa_profile_free(each->profile);
+    }
+    for (size_t i = 0; i < all->folder_count; i++)
+        pa_profile_free(all->folders[i]);
+    free((void *)all->folders);
+    free(all->items);
+    free(all->warnings);
+}
+
+size_t count_cells(const runs *all) {
+    size_t count = 0;
+    for (const run *each = all->items; each < all->items + all->count; each++) {
+        for (size_t id = 0; id < SHEET_COUNT; id++) {
+            const pa_table_info *info =
+                each->tables[id] ? pa_table_describe(each->tables[id]) : NULL;
+            size_t more = id == SHEET_UTILIZATION ? CELLS_FOR_A_SERIES : CELLS_FOR_A_FUNCTION;
+            count += info ? info->row_count * (info->column_count + more) : 0;
+        }
+    }
+    return count;
+}

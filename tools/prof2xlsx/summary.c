@@ -1,0 +1,276 @@
+#include "prof2xlsx/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/render/short_names.h"
+#include "workbook/chart.h"
+
+enum {
+    MOST_SOURCES = 10,
+    MOST_WARNINGS = 20,
+    MOST_CHARTED_RUNS = 40,
+    WIDEST_NAME = 44,
+    WIDEST_PLACE = 24
+};
+
+typedef struct listed_sheet {
+    const char *name;
+    size_t parts;
+    double rows;
+    text about;
+} listed_sheet;
+
+void list_sheet(contents *list, const char *name, size_t parts, double rows, const char *about,
+                const char *notes) {
+    list->items = tool_resize(list->items, list->count + 1, sizeof *list->items);
+    listed_sheet *added = &list->items[list->count++];
+    *added = (listed_sheet){name, parts, rows, {0}};
+    add_sentence(&added->about, about);
+    add_sentence(&added->about, notes);
+}
+
+void contents_free(contents *list) {
+    for (size_t i = 0; i < list->count; i++)
+        text_free(&list->items[i].about);
+    free(list->items);
+}
+
+/* Empties `line`. */
+static void put_line(front *page, text *line, look wanted) {
+    front_paragraph(page, text_of(line), wanted);
+    text_clear(line);
+}
+
+static size_t count_origins(const pa_profile *profile) {
+    size_t count = 0;
+    while (pa_profile_origin(profile, count))
+        count++;
+    return count;
+}
+
+static void add_origin(text *line, const pa_origin *origin) {
+    text_printf(line, "%s, from %s",
+                strcmp(origin->path, "-") == 0 ? "Standard input" : origin->path, origin->producer);
+    if (origin->host)
+        text_printf(line, " on %s", origin->host);
+    if (origin->command)
+        text_printf(line, ": %s", origin->command);
+}
+
+static void write_heading(front *page, const runs *all) {
+    const run *first = all->items;
+    size_t files = all->asked->separate ? 0 : count_origins(first->profile);
+    text line = {0};
+    if (all->asked->separate)
+        text_printf(&line, "%zu run%s side by side", all->count, all->count == 1 ? "" : "s");
+    else if (files > 1)
+        text_printf(&line, "Profile of %zu files, merged", files);
+    else
+        text_printf(&line, "Profile of %s", first->name);
+    front_title(page, text_of(&line));
+    text_clear(&line);
+    for (size_t i = 0; i < files && i <= MOST_SOURCES; i++) {
+        if (i < MOST_SOURCES)
+            add_origin(&line, pa_profile_origin(first->profile, i));
+        else
+            text_printf(&line, "and %zu more", files - i);
+        put_line(page, &line, LOOK_QUIET);
+    }
+    if (all->asked->selection.length) {
+        text_printf(&line, "Made with%s%s", text_of(&all->asked->selection),
+                    all->asked->inputs.selection ? "; shares are still of the whole profile" : "");
+        put_line(page, &line, LOOK_QUIET);
+    }
+    text_free(&line);
+}
+
+static void put_amount(front *page, const char *what, look wanted, cell amount, const char *unit,
+                       double share) {
+    const cell cells[] = {text_cell(what, wanted), amount, text_cell(unit_symbol(unit), LOOK_QUIET),
+                          share_cell(share, amount.shown.is_estimate)};
+    front_row(page, cells, COUNT_OF(cells));
+}
+
+static void put_metric(front *page, const pa_metric *metric, bool is_shown) {
+    static const char *const clocks[] = {"", " (wall clock)", " (CPU clock)"};
+    text line = {0};
+    text_printf(&line, "Total %s%s", metric->name, clocks[metric->clock]);
+    put_amount(page, text_of(&line), is_shown ? LOOK_STRONG : LOOK_PLAIN,
+               amount_cell(metric->total, metric->unit, false), metric->unit, NAN);
+    text_clear(&line);
+    text_printf(&line, "Selected %s", metric->name);
+    if (fabs(metric->selected - metric->total) > 1e-9 * fabs(metric->total))
+        put_amount(page, text_of(&line), LOOK_PLAIN,
+                   amount_cell(metric->selected, metric->unit, false), metric->unit,
+                   metric->selected / fabs(metric->total));
+    text_free(&line);
+}
+
+/* A log of utilization has a metric only for form's sake. */
+static void write_totals(front *page, const run *only) {
+    if (only->metric->total == 0 && !only->costliest)
+        return;
+    front_section(page, "Totals", (const char *[]){"Value", "Unit", "Share"});
+    put_metric(page, only->metric, true);
+    const pa_metric *metric;
+    for (size_t i = 0; (metric = pa_profile_metric(only->profile, i)); i++)
+        if (metric != only->metric)
+            put_metric(page, metric, false);
+    double calls = pa_profile_calls(only->profile);
+    if (!isnan(calls))
+        put_amount(page, "Calls", LOOK_PLAIN, amount_cell(calls, NULL, false), NULL, NAN);
+}
+
+static const char *text_at(const pa_table *table, size_t row, const char *key) {
+    return pa_table_text(table, row, pa_table_find_column(table, key));
+}
+
+/* `line` holds what goes before the statement. */
+static void put_finding(front *page, text *line, const pa_table *table, size_t row, look wanted) {
+    size_t value = pa_table_find_column(table, "value");
+    const char *unit = text_at(table, row, "unit");
+    text_add(line, text_at(table, row, "statement"));
+    put_amount(page, text_of(line), wanted,
+               amount_cell(pa_table_number(table, row, value), unit,
+                           pa_table_is_estimate(table, row, value)),
+               unit, pa_table_number(table, row, pa_table_find_column(table, "share")));
+    text_clear(line);
+}
+
+static void write_findings(front *page, const pa_table *table) {
+    front_section(page, "Findings", (const char *[]){"Value", "Unit", "Share"});
+    size_t first_row = page->row;
+    text line = {0};
+    for (size_t row = 0; pa_table_row(table, row); row++)
+        put_finding(page, &line, table, row, row == 0 ? LOOK_STRONG : LOOK_PLAIN);
+    add_share_bars(page->owner, page->sheet, first_row, page->row - first_row, FRONT_FIGURES);
+    text_free(&line);
+}
+
+static void write_warnings(front *page, const runs *all) {
+    if (all->warning_count)
+        front_section(page, "Warnings", NULL);
+    text line = {0};
+    for (size_t i = 0; i < all->warning_count && i <= MOST_WARNINGS; i++) {
+        const pa_warning *warning = &all->warnings[i];
+        if (i == MOST_WARNINGS) {
+            text_printf(&line, "and %zu more", all->warning_count - i);
+        } else {
+            text_printf(&line, "%s%s%s", warning->file ? warning->file : "",
+                        warning->file ? ": " : "", warning->message);
+            if (warning->count > 1)
+                text_printf(&line, " (%.0f cases)", (double)warning->count);
+        }
+        put_line(page, &line, LOOK_CAUTION);
+    }
+    text_free(&line);
+}
+
+/* Short enough to leave a chart room for its bars. */
+static void add_short_label(text *line, const wording *words, size_t row) {
+    label named = {0};
+    fill_label(words, &named, row, words->labels[0]);
+    abbreviate_name(&named.name, *text_of(&named.name) == '<' ? 0 : WIDEST_NAME);
+    text_add_fitted(line, text_of(&named.name), WIDEST_NAME, ELIDE_MIDDLE);
+    if (named.place.length && text_width(text_of(line)) + WIDEST_PLACE / 2 < WIDEST_NAME) {
+        text_add(line, " · ");
+        text_add_fitted(line, text_of(&named.place), WIDEST_PLACE, ELIDE_START);
+    }
+    label_free(&named);
+}
+
+/* Of the second column, under the heading at `heading_row`. */
+static void chart_section(front *page, const char *title, const char *unit, size_t heading_row,
+                          size_t rows) {
+    chart_source source = {sheet_kinds[SHEET_SUMMARY].title, heading_row, rows, (size_t[]){1}, 1};
+    front_chart(page, bar_chart(page->owner, title, unit, source, NULL), bar_chart_height(source));
+}
+
+static void write_costliest(front *page, const pa_table *table) {
+    wording words = wording_of(table, &(render_options){.strip_dirs = true});
+    const pa_metric *metric = words.info->metric;
+    bool of_lines = strcmp(words.info->view, "lines") == 0;
+    size_t cost = pa_table_find_column(table, of_lines ? "cost" : "self");
+    front_section(page, of_lines ? "Top lines" : "Top functions",
+                  (const char *[]){of_lines ? "Cost" : "Self", "Unit", "Share"});
+    size_t first_row = page->row;
+    text line = {0};
+    for (size_t row = 0; row < words.info->row_count; row++) {
+        double value = pa_table_number(table, row, cost);
+        text_clear(&line);
+        add_short_label(&line, &words, row);
+        put_amount(page, text_of(&line), LOOK_PLAIN,
+                   amount_cell(value, metric->unit, pa_table_is_estimate(table, row, cost)),
+                   metric->unit, share_of_total(&words, value));
+    }
+    add_share_bars(page->owner, page->sheet, first_row, words.info->row_count, FRONT_FIGURES);
+    text_clear(&line);
+    text_printf(&line, of_lines ? "Top lines by %s" : "Top functions by their own %s",
+                metric->name);
+    chart_section(page, text_of(&line), metric->unit, first_row - 1, words.info->row_count);
+    text_free(&line);
+    wording_free(&words);
+}
+
+static void write_runs(front *page, const runs *all) {
+    const pa_metric *metric = all->items->metric;
+    bool has_cost = false;
+    front_section(
+        page, "Runs",
+        (const char *[]){all->asked->inputs.selection ? "Selected" : "Total", "Unit", "Calls"});
+    size_t heading_row = page->row - 1;
+    for (const run *each = all->items; each < all->items + all->count; each++) {
+        bool is_costed = each->costliest || each->metric->total != 0;
+        double calls = all->asked->inputs.selection ? NAN : pa_profile_calls(each->profile);
+        const cell cells[] = {
+            text_cell(each->name, LOOK_PLAIN),
+            amount_cell(is_costed ? each->metric->selected : NAN, metric->unit, false),
+            text_cell(is_costed ? unit_symbol(metric->unit) : NULL, LOOK_QUIET),
+            amount_cell(calls, NULL, false)};
+        front_row(page, cells, COUNT_OF(cells));
+        has_cost |= is_costed;
+    }
+    text title = {0};
+    text_printf(&title, "The %s of each run", metric->name);
+    if (all->count > MOST_CHARTED_RUNS)
+        text_printf(&title, ", for the first %d", MOST_CHARTED_RUNS);
+    if (has_cost)
+        chart_section(page, text_of(&title), metric->unit, heading_row,
+                      all->count > MOST_CHARTED_RUNS ? MOST_CHARTED_RUNS : all->count);
+    text_free(&title);
+}
+
+static void write_main_findings(front *page, const runs *all) {
+    front_section(page, "The main finding of each run", (const char *[]){"Value", "Unit", "Share"});
+    text line = {0};
+    for (const run *each = all->items; each < all->items + all->count; each++) {
+        text_printf(&line, "%s: ", each->name);
+        put_finding(page, &line, each->tables[SHEET_SUMMARY], 0, LOOK_PLAIN);
+    }
+    text_free(&line);
+}
+
+static void write_contents(front *page, const contents *list) {
+    if (list->count)
+        front_section(page, "Sheets", (const char *[]){"Rows", NULL, NULL});
+    for (const listed_sheet *each = list->items; each < list->items + list->count; each++)
+        front_links(page, each->name, each->parts, each->rows, text_of(&each->about));
+}
+
+void write_summary(front *page, const runs *all, const contents *list) {
+    const run *first = all->items;
+    write_heading(page, all);
+    if (all->asked->separate) {
+        write_runs(page, all);
+        write_warnings(page, all);
+        write_main_findings(page, all);
+    } else {
+        write_totals(page, first);
+        write_warnings(page, all);
+        write_findings(page, first->tables[SHEET_SUMMARY]);
+        if (first->costliest && pa_table_row(first->costliest, 0))
+            write_costliest(page, first->costliest);
+    }
+    write_contents(page, list);
+}

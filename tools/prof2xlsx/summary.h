@@ -1,0 +1,21 @@
+/* The first sheet: what a reader needs before any table. */
+#ifndef PROF2XLSX_SUMMARY_H
+#define PROF2XLSX_SUMMARY_H
+
+#include "prof2xlsx/runs.h"
+#include "workbook/front.h"
+
+/* The sheets that have been written, for the summary to link to. */
+typedef struct contents {
+    struct listed_sheet *items;
+    size_t count;
+} contents;
+
+/* `rows` is NaN for a sheet of charts. The last two texts make its description. */
+void list_sheet(contents *list, const char *name, size_t parts, double rows, const char *about,
+                const char *notes);
+void contents_free(contents *list);
+
+void write_summary(front *page, const runs *all, const contents *list);
+
+#endif

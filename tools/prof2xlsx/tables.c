@@ -1,0 +1,113 @@
+#include "prof2xlsx/tables.h"
+
+#include <string.h>
+
+/* A tree has no complete form that is of use, so by default it is cut here. */
+enum {
+    MOST_TREE_ROWS = 2000
+};
+#define LEAST_TREE_PERCENT 0.1
+
+/* NULL if the profile lacks the evidence. */
+static pa_table *try_view(const pa_profile *profile, const char *view, pa_view_options options) {
+    pa_error err;
+    pa_table *table = pa_view_run(profile, view, &options, &err);
+    bool lacks_grouping = err.code == PA_ERR_USAGE && strcmp(view, "groups") == 0;
+    if (!table && err.code != PA_ERR_EVIDENCE && !lacks_grouping)
+        fail_on_profile(profile, &err);
+    return table;
+}
+
+/* Of runs side by side, the joined rows are cut instead. */
+static pa_view_options options_for(sheet_id id, const request *asked, const pa_metric *metric) {
+    pa_view_options options = asked->view;
+    bool is_tree = id == SHEET_TREE || id == SHEET_INVERTED;
+    if (asked->separate || id == SHEET_UTILIZATION)
+        options.top = 0;
+    if (id != SHEET_BLOCKS && id != SHEET_TICKS)
+        options.skip_first = 0;
+    if (id == SHEET_INVERTED)
+        options.flags |= PA_VIEW_INVERT;
+    if (id == SHEET_LINES && !asked->separate)
+        options.flags |= PA_VIEW_ALL; /* with the source between the lines that ran */
+    if (is_tree && !options.top && options.min_percent == 0 && !(options.flags & PA_VIEW_ALL)) {
+        options.top = MOST_TREE_ROWS;
+        options.min_percent = LEAST_TREE_PERCENT * fmin(1, fabs(metric->selected / metric->total));
+    }
+    return options;
+}
+
+/* The lines of the greatest cost in a metric, or its functions; the other way round if preferred.
+ */
+static pa_table *rank_code(const pa_profile *profile, pa_view_options options, bool lines_first) {
+    pa_view_options for_lines = options;
+    for_lines.sort = "cost";
+    pa_table *table = lines_first ? NULL : try_view(profile, "flat", options);
+    if (!table)
+        table = try_view(profile, "lines", for_lines);
+    return table || !lines_first ? table : try_view(profile, "flat", options);
+}
+
+/* Without torch's record of allocations, memory is a metric in bytes. The chosen metric fills the
+ * other sheets already, so it is repeated only on request. */
+static pa_table *table_of_sizes(const run *self, const request *asked, const pa_metric *chosen) {
+    const pa_metric *metric = chosen;
+    for (size_t i = 0; metric && strcmp(metric->unit, "bytes") != 0; i++)
+        metric = pa_profile_metric(self->profile, i);
+    if (!metric || asked->separate || (!asked->sheets && (metric == chosen || metric->total == 0)))
+        return NULL;
+    pa_view_options options = options_for(SHEET_MEMORY, asked, metric);
+    options.metric = metric->name;
+    return rank_code(self->profile, options, true);
+}
+
+static bool is_wanted(sheet_id id, const request *asked) {
+    if (asked->sheets)
+        return has_sheet(asked->sheets, id);
+    return asked->separate ? id == SHEET_SUMMARY || sheet_kinds[id].compared : id != SHEET_INVERTED;
+}
+
+/* The views decide which metric is the default. Asking for one row of the cheapest tells, and
+ * refuses a name that the profile lacks. */
+static const pa_metric *chosen_metric(const run *self, const request *asked) {
+    const char *views[] = {"series", "flat", "lines", "summary"};
+    pa_view_options options = {.size = sizeof options, .top = 1, .metric = asked->view.metric};
+    pa_error err;
+    for (size_t i = 0; i < COUNT_OF(views); i++) {
+        pa_table *table = pa_view_run(self->profile, views[i], &options, &err);
+        const pa_metric *metric = table ? pa_table_describe(table)->metric : NULL;
+        pa_table_free(table);
+        if (metric)
+            return metric;
+    }
+    fail_on_profile(self->profile, &err);
+}
+
+static void make_summary(run *self, const request *asked) {
+    pa_view_options options = {.size = sizeof options,
+                               .flags = asked->view.flags & PA_VIEW_SHARED,
+                               .metric = asked->view.metric,
+                               .source = asked->view.source};
+    self->tables[SHEET_SUMMARY] = try_view(self->profile, "summary", options);
+    options.top = CHARTED_ROWS;
+    self->costliest = rank_code(self->profile, options, false);
+}
+
+void make_tables(run *self, const request *asked) {
+    const pa_metric *metric = self->metric = chosen_metric(self, asked);
+    if (is_wanted(SHEET_SUMMARY, asked))
+        make_summary(self, asked);
+    for (sheet_id id = SHEET_SUMMARY + 1; id < SHEET_COUNT; id++) {
+        if (!is_wanted(id, asked))
+            continue;
+        pa_table *table =
+            try_view(self->profile, sheet_kinds[id].view, options_for(id, asked, metric));
+        if (!table && id == SHEET_MEMORY)
+            table = table_of_sizes(self, asked, metric);
+        const pa_table_info *info = table ? pa_table_describe(table) : NULL;
+        if (info && !asked->sheets && info->row_count + info->omitted_rows == 0)
+            pa_table_free(table);
+        else
+            self->tables[id] = table;
+    }
+}
