@@ -154,23 +154,21 @@ static inline const pa_pprof_location *find_location(pa_pprof_locations *locatio
 
 /* A stack ends before its first dropped frame. Those that it starts with do not count, or nothing
  * would be left. */
-uint32_t pa_pprof_stack(pa_pprof_locations *locations, const uint64_t *ids, size_t count) {
-    pa_stacks *stacks = &locations->file->reading->profile->stacks;
-    uint32_t node = PA_STACK_BASE;
+bool pa_pprof_stack(pa_pprof_locations *locations, const uint64_t *ids, size_t count,
+                    pa_ids *stack) {
     bool may_end = false;
     while (count--) {
         const pa_pprof_location *location = find_location(locations, ids[count]);
-        if (!location)
-            return PA_NONE;
+        if (!location || !pa_array_reserve(stack, location->count))
+            return false;
         if (may_end && location->fate == PA_PPROF_DROPPED)
             break;
-        node = pa_stacks_node(stacks, node, location->outermost);
+        stack->items[stack->count++] = location->outermost;
         for (uint32_t left = location->count - 1; left > 0; left--)
-            node =
-                pa_stacks_node(stacks, node, locations->frames.items[location->first + left - 1]);
+            stack->items[stack->count++] = locations->frames.items[location->first + left - 1];
         if (may_end && location->fate == PA_PPROF_TRIMMED)
             break;
         may_end |= location->fate == PA_PPROF_KEPT;
     }
-    return node;
+    return true;
 }

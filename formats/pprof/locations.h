@@ -26,7 +26,8 @@ typedef struct pa_pprof_locations {
 bool pa_pprof_locations_open(pa_pprof_locations *locations, pa_pprof *file);
 void pa_pprof_locations_close(pa_pprof_locations *locations);
 
-/* The node of the profile's stacks for location ids that run from the leaf. PA_NONE on failure. */
-uint32_t pa_pprof_stack(pa_pprof_locations *locations, const uint64_t *ids, size_t count);
+/* Appends the frames, outermost first, of location ids that run from the leaf. */
+bool pa_pprof_stack(pa_pprof_locations *locations, const uint64_t *ids, size_t count,
+                    pa_ids *stack);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "codecs/unit_names.h"
+#include "model/stack_queue.h"
 #include "pprof/locations.h"
 #include "pprof/probe.h"
 
@@ -17,6 +18,7 @@ typedef struct parser {
     pa_pprof_locations locations;
     PA_ARRAY(pa_unit) units; /* by sample type, which is also by metric */
     numbers location_ids, values;
+    pa_stack_queue queue;
 } parser;
 
 static const char *counted_thing(const char *type, const char *unit) {
@@ -127,22 +129,22 @@ static bool append_numbers(numbers *list, pa_slice run, bool *whole) {
 }
 
 static bool add_sample(parser *p, pa_track track) {
-    pa_reading *reading = p->file.reading;
-    pa_sample sample = {pa_pprof_stack(&p->locations, p->location_ids.items, p->location_ids.count),
-                        PA_NONE};
+    uint32_t track_id = PA_NONE;
     if (track.thread_id || track.thread_name || track.process_id || track.process_name) {
-        sample.track = pa_profile_track(reading->profile, track);
-        if (sample.track == PA_NONE)
+        track_id = pa_profile_track(p->file.reading->profile, track);
+        if (track_id == PA_NONE)
             return false;
     }
-    uint32_t id = pa_reading_sample(reading, sample, NULL);
+    if (!pa_pprof_stack(&p->locations, p->location_ids.items, p->location_ids.count,
+                        &p->queue.frames))
+        return false;
     for (uint32_t metric = 0; metric < p->units.count; metric++) {
         double value = (double)(int64_t)p->values.items[metric];
-        if (!pa_stacks_add_weight(&reading->profile->stacks, id, metric,
+        if (!pa_stack_queue_weigh(&p->queue, metric,
                                   pa_in_base_unit(p->units.items[metric], value)))
             return false;
     }
-    return true;
+    return pa_stack_queue_end(&p->queue, track_id, NULL);
 }
 
 static bool read_sample(parser *p, pa_slice message) {
@@ -168,7 +170,7 @@ static bool read_samples(parser *p) {
     for (pa_wire_field field; pa_protobuf_field(&rest, &field);)
         if (field.number == PROFILE_SAMPLE && !read_sample(p, field.bytes))
             return false;
-    return true;
+    return pa_stack_queue_flush(&p->queue);
 }
 
 /* Without the names and units of its columns, a profile's numbers mean nothing. */
@@ -207,7 +209,7 @@ static bool read_pprof(pa_reading *reading) {
         return pa_fail_at_byte(reading->err, PA_ERR_FOREIGN, 0,
                                "this is one of the older gperftools and Go formats; convert it "
                                "with: go tool pprof -proto PROGRAM FILE > profile.pb.gz");
-    parser p = {0};
+    parser p = {.queue = {.stacks = &reading->profile->stacks}};
     reading->profile->evidence = PA_HAS_STACKS;
     bool ok = pa_pprof_open(&p.file, reading) && check_file(&p.file) && add_metrics(&p) &&
               pa_pprof_locations_open(&p.locations, &p.file) && read_samples(&p);
@@ -218,6 +220,7 @@ static bool read_pprof(pa_reading *reading) {
     pa_array_free(&p.units);
     pa_array_free(&p.location_ids);
     pa_array_free(&p.values);
+    pa_stack_queue_free(&p.queue);
     return ok;
 }
 

@@ -2,8 +2,7 @@
 #ifndef PA_BASE_PREFETCH_H
 #define PA_BASE_PREFETCH_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/index.h"
 
 /* The address need not be valid. */
 static inline void pa_prefetch(const void *address) {
@@ -17,6 +16,17 @@ static inline void pa_prefetch(const void *address) {
 /* Pointer arithmetic would be undefined beyond the object, or without one. */
 static inline void pa_prefetch_beyond(const void *address, size_t distance) {
     pa_prefetch((const void *)((uintptr_t)address + distance)); /* NOLINT: never dereferenced */
+}
+
+static inline void pa_index_prefetch(const pa_index *index, uint32_t hash) {
+    if (index->slots)
+        pa_prefetch(&index->slots[hash & index->mask]);
+}
+
+/* The id that a lookup of this hash will try first, or PA_NONE. */
+static inline uint32_t pa_index_guess(const pa_index *index, uint32_t hash) {
+    pa_probe probe = pa_index_probe(index, hash);
+    return pa_probe_next(&probe);
 }
 
 #endif

@@ -37,6 +37,21 @@ uint32_t pa_stacks_find_node(pa_stacks *stacks, pa_stack_node wanted) {
     return index_last(pushed, &stacks->node_index, hash, stacks->nodes.count);
 }
 
+uint32_t pa_stacks_path(pa_stacks *stacks, uint32_t node, const uint32_t *frames, size_t count) {
+    size_t depth = 0;
+    while (depth < count && node != PA_NONE && node + 1 != stacks->nodes.count)
+        node = pa_stacks_node(stacks, node, frames[depth++]);
+    /* The last node has no children, so the rest of the path is new. */
+    if (node == PA_NONE || !pa_array_reserve(&stacks->nodes, count - depth))
+        return PA_NONE;
+    for (; depth < count; depth++, node++) {
+        if (frames[depth] == PA_NONE)
+            return PA_NONE;
+        stacks->nodes.items[stacks->nodes.count++] = (pa_stack_node){node, frames[depth]};
+    }
+    return node;
+}
+
 uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *moment) {
     if (sample.node == PA_NONE || !has_base(stacks))
         return PA_NONE;
@@ -55,10 +70,13 @@ uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *
 }
 
 static bool add_to(pa_weight_columns *columns, uint32_t sample, uint32_t metric, double amount) {
-    if (sample == PA_NONE || !pa_array_extend_to(columns, (size_t)metric + 1) ||
-        !pa_array_extend_to(&columns->items[metric], (size_t)sample + 1))
+    if (sample == PA_NONE || !pa_array_extend_to(columns, (size_t)metric + 1))
         return false;
-    columns->items[metric].items[sample] += amount;
+    pa_weights *column = &columns->items[metric];
+    if (sample == column->count ? !pa_array_push(column, 0)
+                                : !pa_array_extend_to(column, (size_t)sample + 1))
+        return false;
+    column->items[sample] += amount;
     return true;
 }
 

@@ -48,6 +48,9 @@ typedef struct pa_stacks {
 uint32_t pa_stacks_frame(pa_stacks *stacks, uint32_t function, uint32_t line);
 static inline uint32_t pa_stacks_node(pa_stacks *stacks, uint32_t parent, uint32_t frame);
 
+/* The node that is reached from `node` through these frames, outermost first. */
+uint32_t pa_stacks_path(pa_stacks *stacks, uint32_t node, const uint32_t *frames, size_t count);
+
 /* Without a moment, equal samples are one. Give a moment for all samples or for none. */
 uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *moment);
 
@@ -92,13 +95,17 @@ void pa_stacks_free(pa_stacks *stacks);
 
 uint32_t pa_stacks_find_node(pa_stacks *stacks, pa_stack_node wanted);
 
+static inline bool pa_stacks_node_is(const pa_stacks *stacks, size_t node, uint32_t parent,
+                                     uint32_t frame) {
+    return node < stacks->nodes.count && stacks->nodes.items[node].parent == parent &&
+           stacks->nodes.items[node].frame == frame;
+}
+
 /* Most nodes are added right after their parent, as a new stack is followed to its end. Those are
  * found by their place and stay out of the index, which is then a small part of the tree. */
 static inline uint32_t pa_stacks_node(pa_stacks *stacks, uint32_t parent, uint32_t frame) {
-    size_t next = (size_t)parent + 1;
-    if (next < stacks->nodes.count && stacks->nodes.items[next].parent == parent &&
-        stacks->nodes.items[next].frame == frame)
-        return (uint32_t)next;
+    if (parent != PA_NONE && pa_stacks_node_is(stacks, (size_t)parent + 1, parent, frame))
+        return parent + 1;
     return pa_stacks_find_node(stacks, (pa_stack_node){parent, frame});
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/prefetch.h"
+
 bool pa_stack_tree_init(pa_stack_tree *tree, const pa_stacks *stacks, uint32_t metric,
                         pa_arena *arena) {
     size_t count = stacks->nodes.count + 1;
@@ -133,7 +135,9 @@ static bool count(walk w, subject counted, pa_ledger *ledger) {
 
 /* Climbing from each sample needs no memory for the nodes, but repeats what stacks share. */
 enum {
-    MOST_STEPS_PER_NODE = 8
+    MOST_STEPS_PER_NODE = 8,
+    FETCHED_TOGETHER = 128,
+    CACHED_NODES = 64 * 1024
 };
 
 typedef struct climbed {
@@ -141,10 +145,31 @@ typedef struct climbed {
     uint32_t last_sample; /* plus one */
 } climbed;
 
+/* Brings the stacks of the next samples into the cache. Climbed side by side, their misses overlap.
+ */
+static void fetch_stacks(const pa_stacks *stacks, uint32_t first) {
+    uint32_t nodes[FETCHED_TOGETHER];
+    size_t count = 0;
+    for (; count < FETCHED_TOGETHER && first + count < stacks->samples.count; count++)
+        nodes[count] = stacks->samples.items[first + count].node;
+    while (count) {
+        size_t climbing = count;
+        count = 0;
+        for (size_t i = 0; i < climbing; i++) {
+            uint32_t parent = nodes[i] ? stacks->nodes.items[nodes[i]].parent : PA_STACK_BASE;
+            pa_prefetch(&stacks->nodes.items[parent]);
+            nodes[count] = parent;
+            count += parent != PA_STACK_BASE;
+        }
+    }
+}
+
 /* Gives false if the stacks share so much that walking the tree is quicker. */
 static bool climb(const pa_stacks *stacks, uint32_t metric, climbed *functions) {
     size_t steps_left = MOST_STEPS_PER_NODE * stacks->nodes.count;
     for (uint32_t sample = 0; sample < stacks->samples.count; sample++) {
+        if (sample % FETCHED_TOGETHER == 0 && stacks->nodes.count > CACHED_NODES)
+            fetch_stacks(stacks, sample);
         double weight = pa_stacks_weight(stacks, sample, metric);
         uint32_t node = weight != 0 ? stacks->samples.items[sample].node : PA_STACK_BASE;
         if (node != PA_STACK_BASE)
