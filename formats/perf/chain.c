@@ -18,11 +18,14 @@ static inline uint32_t locate(const walk *path, pa_perf_mode mode, uint64_t addr
                               bool is_return) {
     pa_perf_processes *processes = path->locations->processes;
     if (mode >= PA_PERF_MODE_HYPERVISOR)
-        return pa_perf_locate_in_object(path->locations, processes->objects->guest, 0, false);
+        return pa_perf_locate_in_object(path->locations, processes->objects->guest, 0,
+                                        PA_PERF_EXACT_ADDRESS);
     /* A kernel chain also holds the exact addresses at which interrupts came. */
     bool in_kernel = mode == PA_PERF_MODE_KERNEL;
     return pa_perf_locate(path->locations, in_kernel ? &processes->kernel : path->user, address,
-                          is_return && !in_kernel);
+                          !is_return  ? PA_PERF_NAMED_ADDRESS
+                          : in_kernel ? PA_PERF_EXACT_ADDRESS
+                                      : PA_PERF_RETURN_ADDRESS);
 }
 
 static bool append(walk *path, uint32_t location) {

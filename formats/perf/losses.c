@@ -30,9 +30,11 @@ void pa_perf_count_chain(pa_perf_losses *losses, const pa_perf_locations *locati
     losses->samples++;
     losses->endings[chain->ending]++;
     for (size_t depth = 0; depth < chain->locations.count; depth++) {
-        const pa_perf_location *location = &locations->list.items[chain->locations.items[depth]];
-        pa_perf_object *object = location->object;
-        if (location->named || object->last_counted == losses->samples)
+        uint32_t location = chain->locations.items[depth];
+        if (locations->namings.items[location].named)
+            continue;
+        pa_perf_object *object = locations->list.items[location].object;
+        if (object->last_counted == losses->samples)
             continue;
         object->last_counted = losses->samples;
         object->unnamed_samples++;

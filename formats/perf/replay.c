@@ -1,5 +1,7 @@
 #include "perf/replay.h"
 
+#include "model/stack_queue.h"
+
 /* What a sample adds to one event. */
 typedef struct charge {
     uint32_t event, track;
@@ -18,11 +20,6 @@ typedef struct deferred {
     uint32_t tid;
 } deferred;
 
-/* One level of the previous sample's stack, from the outermost. */
-typedef struct level {
-    uint32_t location, node;
-} level;
-
 struct pa_perf_replay {
     pa_perf_recording *recording;
     pa_perf_objects objects;
@@ -30,7 +27,7 @@ struct pa_perf_replay {
     pa_perf_unwinder unwinder;
     pa_perf_losses losses;
     pa_perf_chain chain;
-    PA_ARRAY(level) levels;
+    pa_stack_queue queue;
     PA_ARRAY(counter) counters;
     pa_index counter_index;
     PA_ARRAY(deferred) waiting;
@@ -52,6 +49,7 @@ pa_perf_replay *pa_perf_replay_new(pa_perf_recording *recording) {
     replay->processes.objects = &replay->objects;
     replay->locations.processes = &replay->processes;
     replay->unwinder.locations = &replay->locations;
+    replay->queue.stacks = &recording->reading->profile->stacks;
     replay->earliest = UINT64_MAX;
     if (pa_perf_objects_init(&replay->objects, recording))
         return replay;
@@ -63,42 +61,20 @@ pa_perf_losses *pa_perf_replay_losses(pa_perf_replay *replay) {
     return &replay->losses;
 }
 
-/* Neighbouring samples mostly share their outer frames, whose nodes need no second search. */
-static uint32_t node_of(pa_perf_replay *replay, const pa_ids *stack) {
-    pa_stacks *stacks = &replay->recording->reading->profile->stacks;
-    if (!pa_array_reserve(&replay->levels, stack->count))
-        return PA_NONE;
-    level *levels = replay->levels.items;
-    size_t depth = 0;
-    while (depth < stack->count && depth < replay->levels.count &&
-           levels[depth].location == stack->items[stack->count - 1 - depth])
-        depth++;
-    uint32_t node = depth ? levels[depth - 1].node : PA_STACK_BASE;
-    for (; depth < stack->count; depth++) {
-        uint32_t id = stack->items[stack->count - 1 - depth];
-        const pa_perf_location *location = &replay->locations.list.items[id];
-        for (uint32_t i = 0; i < location->frame_count; i++)
-            node = pa_stacks_node(stacks, node,
-                                  replay->locations.frames.items[location->first_frame + i]);
-        levels[depth] = (level){id, node};
-    }
-    replay->levels.count = depth;
-    return node;
-}
-
 static bool book(pa_perf_replay *replay, charge due, const pa_perf_chain *chain) {
     pa_reading *reading = replay->recording->reading;
-    pa_stacks *stacks = &reading->profile->stacks;
+    pa_stack_queue *queue = &replay->queue;
     pa_perf_event *event = &replay->recording->events.list.items[due.event];
     event->sampled = true;
     replay->earliest = due.time < replay->earliest ? due.time : replay->earliest;
     pa_perf_count_chain(&replay->losses, &replay->locations, chain);
     pa_moment moment = {(int64_t)(due.time & INT64_MAX), 0};
-    pa_sample place = {node_of(replay, &chain->locations), due.track};
-    uint32_t sample = pa_reading_sample(reading, place, replay->timed ? &moment : NULL);
-    return pa_stacks_add_weight(stacks, sample, event->count_metric, 1) &&
+    bool keeps_time = replay->timed && reading->options->flags & PA_LOAD_TIMES;
+    return pa_perf_append_frames(&replay->locations, &chain->locations, &queue->frames) &&
+           pa_stack_queue_weigh(queue, event->count_metric, 1) &&
            (event->cost_metric == PA_NONE ||
-            pa_stacks_add_weight(stacks, sample, event->cost_metric, (double)due.period));
+            pa_stack_queue_weigh(queue, event->cost_metric, (double)due.period)) &&
+           pa_stack_queue_end(queue, due.track, keeps_time ? &moment : NULL);
 }
 
 /* Books and forgets a waiting charge. Without `addresses`, its user part never came. */
@@ -268,6 +244,8 @@ bool pa_perf_replay_finish(pa_perf_replay *replay) {
     while (replay->waiting.count)
         if (!release(replay, 0, NULL, NULL))
             return false;
+    if (!pa_stack_queue_flush(&replay->queue))
+        return false;
     if (replay->losses.samples == 0)
         return fail_for_lack_of_samples(recording->reading, recording->in_folder);
     profile->evidence = PA_HAS_STACKS;
@@ -288,7 +266,7 @@ void pa_perf_replay_free(pa_perf_replay *replay) {
     pa_array_free(&replay->waiting);
     pa_array_free(&replay->counters);
     pa_index_free(&replay->counter_index);
-    pa_array_free(&replay->levels);
+    pa_stack_queue_free(&replay->queue);
     pa_array_free(&replay->chain.locations);
     pa_perf_unwinder_free(&replay->unwinder);
     pa_perf_locations_free(&replay->locations);

@@ -147,20 +147,28 @@ static bool step_by_rules(pa_perf_machine *machine, const rules *table, const ar
     bool is_address;
     if (!pa_perf_evaluate(machine, table->frame_address, &machine->frame_address, &is_address))
         return false;
-    pa_perf_registers caller = machine->registers;
-    set_register(&caller, cpu->stack_pointer, machine->frame_address);
-    for (const rule *saved = table->saved; saved < table->saved + table->saved_count; saved++) {
+    /* All rules speak of this frame's registers, so none may change until all are evaluated. */
+    struct {
+        unsigned number;
         uint64_t value;
-        bool found = pa_perf_evaluate(machine, saved->expression, &value, &is_address);
+    } restored[PA_PERF_REGISTERS];
+    size_t count = 0;
+    uint64_t lost = 0;
+    for (const rule *saved = table->saved; saved < table->saved + table->saved_count; saved++) {
+        uint64_t *value = &restored[count].value;
+        bool found = pa_perf_evaluate(machine, saved->expression, value, &is_address);
         /* In an epilogue the table still points at slots that were popped, below the copy. */
-        if (found && is_address && value < machine->stack_start)
+        if (found && is_address && *value < machine->stack_start)
             continue;
-        if (found && (!is_address || pa_perf_read_stack(machine, value, &value)))
-            set_register(&caller, saved->number, value);
+        if (found && (!is_address || pa_perf_read_stack(machine, *value, value)))
+            restored[count++].number = saved->number;
         else
-            caller.known &= ~(1ULL << saved->number);
+            lost |= 1ULL << saved->number;
     }
-    machine->registers = caller;
+    set_register(&machine->registers, cpu->stack_pointer, machine->frame_address);
+    for (size_t i = 0; i < count; i++)
+        set_register(&machine->registers, restored[i].number, restored[i].value);
+    machine->registers.known &= ~lost;
     return pa_perf_read_register(machine, table->return_register,
                                  &machine->registers.values[cpu->program_counter]);
 }
@@ -229,10 +237,10 @@ bool pa_perf_unwind(pa_perf_unwinder *unwinder, const pa_perf_sample *sample,
     *ending = PA_PERF_NO_RULES;
     if (!cpu || !load_machine(&machine, sample, cpu))
         return true;
-    bool is_return = false;
+    pa_perf_address_kind kind = PA_PERF_EXACT_ADDRESS;
     for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
-        uint32_t location = pa_perf_locate(
-            locations, space, machine.registers.values[cpu->program_counter], is_return);
+        uint32_t location =
+            pa_perf_locate(locations, space, machine.registers.values[cpu->program_counter], kind);
         const rules *table = location == PA_NONE ? NULL : rules_of(unwinder, location, cpu);
         if (!table)
             return false;
@@ -242,7 +250,7 @@ bool pa_perf_unwind(pa_perf_unwinder *unwinder, const pa_perf_sample *sample,
             return false;
         if (!step(&machine, table, cpu, ending))
             break;
-        is_return = !table->is_signal;
+        kind = table->is_signal ? PA_PERF_EXACT_ADDRESS : PA_PERF_RETURN_ADDRESS;
     }
     if (*ending == PA_PERF_STACK_LIMIT && !sample->stack_filled)
         *ending = PA_PERF_NO_RULES;

@@ -1,6 +1,9 @@
+#define _DEFAULT_SOURCE /* for madvise */
 #include "perf/code/inflate.h"
 
 #include <libdeflate.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "perf/code/binary.h"
@@ -61,6 +64,15 @@ static bool unpack(content part, char *into) {
     return ok;
 }
 
+/* Gives back the pages of a section that will not be read again. */
+static void release(pa_slice stored) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t before_page = -(uintptr_t)stored.at % page;
+    if (stored.length > before_page + page)
+        madvise((void *)(stored.at + before_page), (stored.length - before_page) / page * page,
+                MADV_DONTNEED);
+}
+
 static bool is_native_64_bit(const GElf_Ehdr *header) {
     int order = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ELFDATA2MSB : ELFDATA2LSB;
     return header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == order;
@@ -101,5 +113,7 @@ char *pa_perf_inflate_debug(Elf *elf, size_t *size) {
             return NULL;
         }
     }
+    for (size_t i = 1; i < PA_COUNT_OF(names); i++)
+        release(parts[i].stored);
     return image;
 }

@@ -75,7 +75,7 @@ static bool try_running(const pa_perf_recording *recording, const pa_perf_build_
         *kallsyms = running;
         running = replaced;
     }
-    pa_perf_symbols_free(&running.symbols);
+    pa_perf_kallsyms_free(&running);
     return ok;
 }
 

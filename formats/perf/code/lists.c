@@ -53,34 +53,73 @@ typedef struct kernel_reader {
     pa_perf_anchor anchor;
 } kernel_reader;
 
+static bool add_kernel_symbol(pa_perf_kallsyms *kallsyms, uint64_t start, pa_slice name) {
+    pa_perf_kernel_symbol symbol = {start, (uint32_t)kallsyms->names.count};
+    return pa_buffer_append(&kallsyms->names, name) && pa_array_push(&kallsyms->names, '\0') &&
+           pa_array_push(&kallsyms->symbols, symbol);
+}
+
 static bool read_kernel_line(void *context, pa_slice line) {
     const kernel_reader *reader = context;
     pa_perf_kallsyms *kallsyms = reader->kallsyms;
-    pa_perf_range range = {.open_ended = true};
-    if (!take_hex(&line, &range.start) || range.start == 0 || line.length < 3)
+    uint64_t start;
+    if (!take_hex(&line, &start) || start == 0 || line.length < 3)
         return true;
-    range.end = range.start + LONGEST_KERNEL_FUNCTION;
     char type = (char)(*line.at | 0x20);
     line = pa_slice_after(line, 2);
     pa_slice name = pa_slice_field(&line, '\t');
     if (!kallsyms->anchored && reader->anchor.name && pa_slice_is(name, reader->anchor.name)) {
         kallsyms->anchored = true;
-        kallsyms->shift = range.start - reader->anchor.address;
+        kallsyms->shift = start - reader->anchor.address;
     }
-    if (range.start - kallsyms->shift == reader->anchor.end && pa_slice_starts(name, "_e"))
+    if (start - kallsyms->shift == reader->anchor.end && pa_slice_starts(name, "_e"))
         kallsyms->ends_alike = true; /* perf takes _etext or _edata, by its version */
     /* Modules do not move with the kernel, so those of another boot could lie anywhere. */
     if (line.length && kallsyms->shift)
         return true;
-    if ((type == 't' || type == 'w') && *name.at != '$' && !pa_slice_is(name, "_etext"))
-        return pa_perf_add_listed_symbol(&kallsyms->symbols, name, range);
-    return *name.at == '$' || pa_perf_add_symbol(&kallsyms->symbols, (pa_perf_symbol){0}, range);
+    bool is_code = (type == 't' || type == 'w') && !pa_slice_is(name, "_etext");
+    return *name.at == '$' || add_kernel_symbol(kallsyms, start, is_code ? name : pa_slice_of(""));
+}
+
+static int compare_kernel_symbols(const void *first, const void *second) {
+    const pa_perf_kernel_symbol *a = first;
+    const pa_perf_kernel_symbol *b = second;
+    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+                                : (a->name > b->name) - (a->name < b->name);
 }
 
 bool pa_perf_read_kallsyms(int descriptor, pa_perf_anchor anchor, pa_perf_kallsyms *kallsyms) {
     kernel_reader reader = {kallsyms, anchor};
-    return read_lines(descriptor, read_kernel_line, &reader) &&
-           pa_perf_ranges_seal(&kallsyms->symbols.ranges);
+    if (!read_lines(descriptor, read_kernel_line, &reader))
+        return false;
+    pa_perf_kernel_symbol *symbols = kallsyms->symbols.items;
+    size_t sorted = 1;
+    while (sorted < kallsyms->symbols.count && symbols[sorted - 1].start <= symbols[sorted].start)
+        sorted++;
+    if (sorted < kallsyms->symbols.count)
+        qsort(symbols, kallsyms->symbols.count, sizeof *symbols, compare_kernel_symbols);
+    return true;
+}
+
+/* Of the symbols at one address, the last in the list wins. */
+const char *pa_perf_kernel_name_at(const pa_perf_kallsyms *kallsyms, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = kallsyms->symbols.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (kallsyms->symbols.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == 0 || address - kallsyms->symbols.items[low - 1].start >= LONGEST_KERNEL_FUNCTION)
+        return NULL;
+    const char *name = kallsyms->names.items + kallsyms->symbols.items[low - 1].name;
+    return *name ? name : NULL;
+}
+
+void pa_perf_kallsyms_free(pa_perf_kallsyms *kallsyms) {
+    pa_array_free(&kallsyms->symbols);
+    pa_array_free(&kallsyms->names);
 }
 
 static bool read_jit_line(void *symbols, pa_slice line) {

@@ -117,7 +117,8 @@ bool pa_perf_find_place(pa_perf_objects *objects, pa_perf_object *object, uint64
         if (!open_object(objects, objects->kernel))
             return false;
         if (object->kind == PA_PERF_KERNEL || objects->kallsyms.shift == 0)
-            look_up(&objects->kallsyms.symbols, offset + objects->kallsyms.shift, place);
+            place->symbol.name =
+                pa_perf_kernel_name_at(&objects->kallsyms, offset + objects->kallsyms.shift);
         return true;
     case PA_PERF_PROGRAM:
         place->symbol.name = object->path;
@@ -137,5 +138,5 @@ void pa_perf_objects_free(pa_perf_objects *objects) {
     }
     pa_array_free(&objects->list);
     pa_index_free(&objects->index);
-    pa_perf_symbols_free(&objects->kallsyms.symbols);
+    pa_perf_kallsyms_free(&objects->kallsyms);
 }
