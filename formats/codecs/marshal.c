@@ -3,12 +3,15 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "base/prefetch.h"
 #include "codecs/bytes.h"
 #include "codecs/python_text.h"
 
 enum {
     REMEMBER_FLAG = 0x80,
-    LONG_DIGIT_BITS = 15
+    LONG_DIGIT_BITS = 15,
+    LOOK_AHEAD_BYTES = 1024,
+    LONGEST_COMMON_TOKEN = 2 + UINT8_MAX
 };
 
 static inline bool take(pa_marshal *marshal, size_t length, const char *what, const char **bytes) {
@@ -148,7 +151,7 @@ static inline bool read_payload(pa_marshal *marshal, int code, pa_marshal_token 
     }
 }
 
-bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token) {
+bool pa_marshal_take(pa_marshal *marshal, pa_marshal_token *token) {
     marshal->token_offset = pa_input_offset(marshal->input);
     const char *first;
     if (!take(marshal, 1, "a value's type", &first))
@@ -167,6 +170,33 @@ bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token) {
         token->slot = (uint32_t)marshal->remembered.count;
     }
     return pa_array_push(&marshal->remembered, remembered);
+}
+
+/* With its type. 0 for the rare ones, which end a look ahead. */
+static const uint8_t common_sizes[REMEMBER_FLAG] = {
+    ['r'] = 5, ['i'] = 5, ['g'] = 9, [')'] = 2, ['{'] = 1, ['0'] = 1, ['z'] = 2, ['Z'] = 2};
+
+void pa_marshal_look_ahead(pa_marshal *marshal) {
+    const pa_input *input = marshal->input;
+    uint64_t offset = pa_input_offset(input);
+    size_t place = marshal->scouted > offset ? (size_t)(marshal->scouted - offset) : 0;
+    if (place > LOOK_AHEAD_BYTES / 2 ||
+        pa_input_available(input) < LOOK_AHEAD_BYTES + LONGEST_COMMON_TOKEN)
+        return;
+    for (size_t size = 1; size && place < LOOK_AHEAD_BYTES; place += size) {
+        const char *token = input->at + place;
+        int code = *token & (REMEMBER_FLAG - 1);
+        uint32_t index = code == 'r' ? pa_little_u32(token + 1) : 0;
+        if (index < marshal->remembered.count)
+            pa_prefetch(&marshal->remembered.items[index]);
+        size = common_sizes[code];
+        if (code == 'z' || code == 'Z') {
+            pa_slice text = {token + size, (uint8_t)token[1]};
+            pa_index_prefetch(&marshal->pool->index, pa_hash_bytes(text));
+            size += text.length;
+        }
+    }
+    marshal->scouted = offset + place;
 }
 
 void pa_marshal_free(pa_marshal *marshal) {

@@ -36,24 +36,41 @@ typedef struct pa_marshal {
     pa_pool *pool;
     pa_error *err;
     uint64_t token_offset; /* where the last token started */
+    uint64_t scouted;      /* the offset of the first token that has not been looked ahead at */
     PA_ARRAY(pa_marshal_token) remembered;
     PA_ARRAY(const char *) interned_by_python2;
 } pa_marshal;
 
-bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token);
+/* For pa_marshal_next: it takes any token. */
+bool pa_marshal_take(pa_marshal *marshal, pa_marshal_token *token);
 
-/* Takes the next value only if it is an ordinary int or float, as most of a dump's values are. */
-static inline bool pa_marshal_plain_number(pa_marshal *marshal, double *number) {
+/* Most of a dump is references, floats and small tuples, which are taken here without a call. */
+static inline bool pa_marshal_next(pa_marshal *marshal, pa_marshal_token *token) {
     pa_input *input = marshal->input;
-    if (pa_input_available(input) <= sizeof(double) || (*input->at != 'i' && *input->at != 'g'))
-        return false;
-    bool is_float = *input->at == 'g';
+    if (pa_input_available(input) <= sizeof(double))
+        return pa_marshal_take(marshal, token);
+    const char *at = input->at;
+    size_t size;
+    if (*at == 'r' && pa_little_u32(at + 1) < marshal->remembered.count) {
+        *token = marshal->remembered.items[pa_little_u32(at + 1)];
+        size = 1 + sizeof(uint32_t);
+    } else if (*at == 'g') {
+        double number = pa_double_of_bits(pa_little_u64(at + 1));
+        *token = (pa_marshal_token){PA_MARSHAL_NUMBER, PA_NONE, {.number = number}};
+        size = 1 + sizeof(double);
+    } else if (*at == ')') {
+        *token = (pa_marshal_token){PA_MARSHAL_TUPLE, PA_NONE, {.count = (uint8_t)at[1]}};
+        size = 2;
+    } else {
+        return pa_marshal_take(marshal, token);
+    }
     marshal->token_offset = pa_input_offset(input);
-    *number = is_float ? pa_double_of_bits(pa_little_u64(input->at + 1))
-                       : (int32_t)pa_little_u32(input->at + 1);
-    input->at += 1 + (is_float ? sizeof(double) : sizeof(int32_t));
+    input->at += size;
     return true;
 }
+
+/* Asks the cache for what the next tokens refer to. Call it now and then, between tokens. */
+void pa_marshal_look_ahead(pa_marshal *marshal);
 
 /* Steps over the code object that has just begun, and turns its token into text that names it. */
 bool pa_marshal_name_code(pa_marshal *marshal, pa_marshal_token *code);

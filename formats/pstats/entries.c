@@ -7,6 +7,7 @@
 
 #include "codecs/marshal.h"
 #include "pstats/dump.h"
+#include "pstats/keys.h"
 
 enum role {
     ROLE_KEY = 1,
@@ -26,6 +27,7 @@ typedef struct parser {
     pa_profile *profile;
     pa_pstats_traits *traits;
     PA_ARRAY(shared_entry) shared;
+    pa_pstats_keys keys;
 } parser;
 
 /* Sharing lets a small file describe a huge graph, which no profiler does. */
@@ -49,13 +51,11 @@ static bool is_tuple(const pa_marshal_token *token, uint32_t count) {
 }
 
 static inline bool read_number(parser *p, const char *what, double *number) {
-    if (!pa_marshal_plain_number(&p->marshal, number)) {
-        pa_marshal_token token;
-        if (!pa_marshal_next(&p->marshal, &token))
-            return false;
-        *number = token.type == PA_MARSHAL_NUMBER ? token.as.number : NAN;
-    }
-    return isfinite(*number) || expected(p, what);
+    pa_marshal_token token;
+    if (!pa_marshal_next(&p->marshal, &token))
+        return false;
+    *number = token.as.number;
+    return (token.type == PA_MARSHAL_NUMBER && isfinite(*number)) || expected(p, what);
 }
 
 static bool read_text(parser *p, const char *what, const char **text) {
@@ -90,7 +90,7 @@ static bool read_key(parser *p, const pa_marshal_token *start, uint32_t *id) {
     if (!read_text(p, "a file name", &function.file) || !read_line(p, &function.line) ||
         !read_text(p, "a function name", &function.name))
         return false;
-    *id = pa_profile_function(p->profile, function);
+    *id = pa_pstats_add_key(&p->keys, function);
     pa_marshal_define(&p->marshal, start, ROLE_KEY, *id);
     return *id != PA_NONE;
 }
@@ -195,10 +195,7 @@ static bool read_entry(parser *p, uint32_t id) {
             read_figures(p, &own.calls.primitive, &own.calls.all, &own.cost) &&
             read_callers(p, id) && share(p, &token, ROLE_ENTRY, own, first_edge);
     }
-    if (!ok || !pa_profile_fit_totals(p->profile))
-        return false;
-    pa_ledger_add(&p->profile->totals.functions, 0, id, own);
-    return true;
+    return ok && pa_pstats_add_entry(&p->keys, id, own);
 }
 
 static bool read_sampled_mark(parser *p) {
@@ -220,6 +217,7 @@ static bool read_dict(parser *p) {
     while (pa_marshal_next(&p->marshal, &token)) {
         if (token.type == PA_MARSHAL_END)
             return true;
+        pa_marshal_look_ahead(&p->marshal);
         uint32_t id;
         if (is_tuple(&token, 1) ? !read_sampled_mark(p)
                                 : !read_key(p, &token, &id) || !read_entry(p, id))
@@ -236,11 +234,13 @@ static void mark_bare_callers_unknown(pa_ledger *functions) {
 
 bool pa_pstats_read_entries(pa_reading *reading, pa_pstats_traits *traits) {
     pa_profile *profile = reading->profile;
-    parser p = {{.input = reading->input, .pool = &profile->strings, .err = reading->err},
-                profile,
-                traits,
-                {0}};
-    bool ok = pa_profile_fit_totals(profile) && read_dict(&p);
+    parser p = {
+        .marshal = {.input = reading->input, .pool = &profile->strings, .err = reading->err},
+        .profile = profile,
+        .traits = traits,
+        .keys = {.profile = profile}};
+    bool ok = pa_profile_fit_totals(profile) && read_dict(&p) && pa_pstats_keys_finish(&p.keys);
+    pa_pstats_keys_free(&p.keys);
     pa_marshal_free(&p.marshal);
     pa_array_free(&p.shared);
     if (!ok)

@@ -52,7 +52,7 @@ void pa_profile_free(pa_profile *profile) {
     destroy(profile);
 }
 
-static uint32_t hash_function(const pa_function *function) {
+uint32_t pa_hash_function(const pa_function *function) {
     uint64_t hash = pa_hash_mix(0, (uintptr_t)function->name);
     hash = pa_hash_mix(hash, (uintptr_t)function->file);
     hash = pa_hash_mix(hash, (uintptr_t)function->object);
@@ -66,7 +66,7 @@ static bool same_function(const pa_function *a, const pa_function *b) {
 }
 
 uint32_t pa_profile_function(pa_profile *profile, pa_function function) {
-    uint32_t hash = hash_function(&function);
+    uint32_t hash = pa_hash_function(&function);
     pa_probe probe = pa_index_probe(&profile->function_index, hash);
     for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
         if (same_function(&profile->functions.items[id], &function))

@@ -111,6 +111,9 @@ bool pa_profile_import_string(pa_profile *profile, const char **text);
  * come from pa_profile_string. */
 uint32_t pa_profile_function(pa_profile *profile, pa_function function);
 
+/* Its hash in `function_index`. */
+uint32_t pa_hash_function(const pa_function *function);
+
 /* As pa_profile_function, for strings from anywhere. */
 uint32_t pa_profile_import_function(pa_profile *profile, pa_function function);
 
