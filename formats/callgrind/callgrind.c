@@ -18,6 +18,11 @@
 
 static const pa_concern line_unreadable = {"unreadable-line", true};
 
+/* A function as the file names it. A text is NULL until a line gives it. */
+typedef struct place {
+    pa_callgrind_name name, file, object;
+} place;
+
 typedef struct parser {
     pa_reading *reading;
     pa_lines lines;
@@ -25,40 +30,43 @@ typedef struct parser {
     pa_callgrind_names objects, files, functions;
     pa_levels levels;
 
-    pa_slice object, file;
-    pa_slice source_file; /* differs from `file` in inlined code */
-    uint32_t level;       /* of the current function; PA_NONE before the first */
+    bool wants_lines;
 
-    pa_function_text callee; /* its file and object have no address until a line gives them */
-    bool callee_is_fresh;    /* it was named, and its call is still to come */
-    bool in_call;            /* the next cost line is that of a call */
+    place current;
+    pa_callgrind_name source_file; /* differs from the current function's file in inlined code */
+    uint32_t level;                /* of the current function; PA_NONE before the first */
+    bool in_first_block;           /* of that level */
+
+    place callee;
+    bool callee_is_fresh; /* it was named, and its call is still to come */
+    bool in_call;         /* the next cost line is that of a call */
     double calls;
     bool counts_calls, has_lines;
 } parser;
 
-static bool take_depth(pa_slice *name) {
-    const char *quote = pa_find_last(*name, '\'');
-    uint64_t depth;
-    if (!quote || quote == name->at ||
-        !pa_parse_unsigned(pa_slice_between(quote + 1, pa_slice_end(*name)), &depth) || depth < 2)
-        return false;
-    *name = pa_slice_between(name->at, quote);
-    return true;
+static const char *if_known(pa_callgrind_name name) {
+    return name.text && *name.text ? name.text : NULL;
 }
 
 /* PA_NONE on failure. */
-static uint32_t level_of(parser *p, pa_function_text text) {
-    bool deep = take_depth(&text.name);
-    uint32_t function = pa_function_of_text(p->reading->profile, text);
-    return function < PA_NONE / 2 ? pa_level_of(function, deep) : PA_NONE;
+static uint32_t level_of(parser *p, place named) {
+    pa_profile *profile = p->reading->profile;
+    pa_function function = {.name = if_known(named.name),
+                            .file = if_known(named.file),
+                            .object = if_known(named.object)};
+    if (!function.name)
+        function.name = pa_profile_string(profile, pa_slice_of(PA_UNKNOWN_NAME));
+    uint32_t id = function.name ? pa_profile_function(profile, function) : PA_NONE;
+    return id < PA_NONE / 2 ? pa_level_of(id, named.name.deep) : PA_NONE;
 }
 
-static bool enter_function(parser *p, pa_slice name) {
-    p->source_file = p->file;
-    p->level = level_of(p, (pa_function_text){.name = name, .file = p->file, .object = p->object});
+static bool enter_function(parser *p) {
+    p->source_file = p->current.file;
+    p->level = level_of(p, p->current);
     pa_totals *totals = &p->levels.totals;
     if (p->level == PA_NONE || !pa_totals_fit(totals, 0, (size_t)p->level + 1))
         return false;
+    p->in_first_block = !(totals->functions.flags.items[p->level] & PA_PRESENT);
     totals->functions.flags.items[p->level] |= PA_PRESENT;
     return true;
 }
@@ -79,15 +87,11 @@ static bool has_cost(const parser *p) {
     return false;
 }
 
-/* Gives PA_NONE for the row where there is no cost. */
 static bool add_line_costs(parser *p, uint32_t number, uint32_t *row) {
     pa_profile *profile = p->reading->profile;
     pa_source_line line = {.function = pa_level_function(p->level), .line = number};
-    if (p->source_file.length && p->source_file.at != profile->functions.items[line.function].file)
-        line.file = p->source_file.at;
-    *row = PA_NONE;
-    if (!has_cost(p))
-        return true;
+    if (p->source_file.text != profile->functions.items[line.function].file)
+        line.file = if_known(p->source_file);
     *row = pa_line_costs_row(&profile->lines, line, profile->metrics.count);
     if (*row == PA_NONE)
         return false;
@@ -98,11 +102,12 @@ static bool add_line_costs(parser *p, uint32_t number, uint32_t *row) {
 }
 
 static bool add_call(parser *p, uint32_t line_row) {
-    pa_function_text callee = p->callee;
-    callee.file = callee.file.at ? callee.file : p->source_file;
-    callee.object = callee.object.at ? callee.object : p->object;
+    place callee = p->callee;
+    callee.file = callee.file.text ? callee.file : p->source_file;
+    callee.object = callee.object.text ? callee.object : p->current.object;
     pa_arc arc = {p->level, level_of(p, callee)};
-    uint32_t edge = arc.to == PA_NONE ? PA_NONE : pa_totals_edge(&p->levels.totals, arc);
+    uint32_t edge =
+        arc.to == PA_NONE ? PA_NONE : pa_levels_edge(&p->levels, arc, p->in_first_block);
     if (edge == PA_NONE)
         return false;
     add_costs(p, &p->levels.totals.edges, edge);
@@ -112,7 +117,7 @@ static bool add_call(parser *p, uint32_t line_row) {
 }
 
 static void end_call(parser *p) {
-    p->callee = (pa_function_text){.name = p->callee.name};
+    p->callee = (place){.name = p->callee.name};
     p->in_call = p->callee_is_fresh = false;
 }
 
@@ -131,13 +136,13 @@ static bool skip_line(parser *p) {
 
 static bool read_costs(parser *p, pa_slice text) {
     uint32_t number;
-    uint32_t row;
+    uint32_t row = PA_NONE;
     if (!pa_callgrind_parse_costs(&p->part, text, &number))
         return skip_line(p);
     p->part.has_body = true;
     p->has_lines |= number != 0;
-    if ((p->level == PA_NONE && !enter_function(p, pa_slice_of(""))) ||
-        !add_line_costs(p, number, &row))
+    if ((p->level == PA_NONE && !enter_function(p)) ||
+        (p->wants_lines && has_cost(p) && !add_line_costs(p, number, &row)))
         return false;
     add_costs(p, &p->levels.totals.functions, p->level);
     if (p->in_call) {
@@ -160,12 +165,13 @@ static bool read_calls(parser *p, pa_slice value) {
     return true;
 }
 
-static bool read_name(parser *p, pa_callgrind_names *table, pa_slice value, pa_slice *name) {
-    return pa_callgrind_name(table, p->reading, p->lines.number, value, name);
+static bool read_name(parser *p, pa_callgrind_names *table, pa_slice value,
+                      pa_callgrind_name *name) {
+    return pa_callgrind_read_name(table, p->reading, p->lines.number, value, name);
 }
 
 static bool read_context(parser *p, pa_slice key, pa_slice value) {
-    pa_slice name;
+    pa_callgrind_name name;
     p->part.has_body = true;
     if (pa_slice_is(key, "calls"))
         return read_calls(p, value);
@@ -179,17 +185,17 @@ static bool read_context(parser *p, pa_slice key, pa_slice value) {
         return read_name(p, &p->objects, value, &p->callee.object);
     if (pa_slice_is(key, "fn")) {
         end_call(p);
-        return read_name(p, &p->functions, value, &name) && enter_function(p, name);
+        return read_name(p, &p->functions, value, &p->current.name) && enter_function(p);
     }
     if (pa_slice_is(key, "fi") || pa_slice_is(key, "fe"))
         return read_name(p, &p->files, value, &p->source_file);
     if (pa_slice_is(key, "fl")) {
-        bool ok = read_name(p, &p->files, value, &p->file);
-        p->source_file = p->file;
+        bool ok = read_name(p, &p->files, value, &p->current.file);
+        p->source_file = p->current.file;
         return ok;
     }
     if (pa_slice_is(key, "ob"))
-        return read_name(p, &p->objects, value, &p->object);
+        return read_name(p, &p->objects, value, &p->current.object);
     /* Jumps have no cost, but their lines can define names. */
     if (pa_slice_is(key, "jfi"))
         return read_name(p, &p->files, value, &name);
@@ -214,7 +220,8 @@ static bool is_cut(const parser *p, pa_slice line) {
 
 static bool read_line(parser *p, pa_slice line) {
     line = pa_slice_trim(line);
-    if (!line.length || *line.at == '#' || pa_slice_starts(line, "==== NEW PROFILING FILE"))
+    if (!line.length || *line.at == '#' ||
+        (*line.at == '=' && pa_slice_starts(line, "==== NEW PROFILING FILE")))
         return true;
     if (is_cut(p, line))
         return skip_line(p);
@@ -262,17 +269,21 @@ static bool finish(parser *p) {
 }
 
 static bool read_callgrind(pa_reading *reading) {
-    parser p = {.reading = reading, .level = PA_NONE};
+    uint64_t flags = reading->options->flags;
+    parser p = {.reading = reading,
+                .functions = {.of_functions = true},
+                .wants_lines = !(flags & PA_LOAD_NO_LINES) || flags & PA_LOAD_SOURCE,
+                .level = PA_NONE};
     p.part = (pa_callgrind_part){.reading = reading, .lines = &p.lines};
     pa_lines_open(&p.lines, reading->input);
     bool ok = true;
     for (pa_slice line; ok && pa_lines_next(&p.lines, &line);)
         ok = read_line(&p, line);
-    ok = pa_lines_close(&p.lines) && ok && finish(&p);
-    pa_array_free(&p.part.columns);
     pa_callgrind_names_free(&p.objects);
     pa_callgrind_names_free(&p.files);
     pa_callgrind_names_free(&p.functions);
+    ok = pa_lines_close(&p.lines) && ok && finish(&p);
+    pa_array_free(&p.part.columns);
     pa_levels_free(&p.levels);
     return ok;
 }

@@ -6,7 +6,7 @@ static const pa_concern missing_entry = {"missing-entry", true};
 
 typedef struct folder {
     pa_reading *reading;
-    const pa_levels *levels;
+    pa_levels *levels;
     pa_totals *totals;
     uint32_t function_count, metric_count;
     pa_arena arena;
@@ -18,6 +18,19 @@ typedef struct folder {
     bool *is_entered; /* by function: another one calls its outer level */
     bool *is_sum;     /* by function: its cumulative cost may count some calls twice */
 } folder;
+
+/* The edges of a first block are the latest, so they are found without an index. */
+uint32_t pa_levels_edge(pa_levels *levels, pa_arc arc, bool in_first_block) {
+    pa_totals *totals = &levels->totals;
+    if (!in_first_block)
+        return pa_totals_edge(totals, arc);
+    if (!pa_array_extend_to(&levels->last_edge_to, (size_t)arc.to + 1))
+        return PA_NONE;
+    uint32_t *last = &levels->last_edge_to.items[arc.to];
+    if (*last == 0 || totals->arcs.items[*last - 1].from != arc.from)
+        *last = pa_totals_append_edge(totals, arc) + 1;
+    return *last - 1;
+}
 
 static bool has_block(const folder *f, uint32_t function, bool deep) {
     return f->levels->totals.functions.flags.items[pa_level_of(function, deep)] & PA_PRESENT;
@@ -67,14 +80,41 @@ static pa_arc fold_arc(const folder *f, pa_arc levels) {
     return (pa_arc){pa_level_function(levels.from), f->meant[pa_level_function(levels.to)]};
 }
 
+/* Sets each edge's `edge_of` to the first edge with the same arc. */
+static bool find_first_alike(folder *f, const pa_arc *arcs, size_t count) {
+    pa_arena scratch = {0};
+    uint32_t *first_to = pa_arena_array(&scratch, uint32_t, f->function_count); /* plus one */
+    pa_groups leaving;
+    bool ok =
+        first_to && pa_group_by(&leaving, f->function_count, arcs, sizeof *arcs, count, &scratch);
+    for (uint32_t caller = 0; ok && caller < f->function_count; caller++) {
+        PA_EACH (edge, leaving, caller) {
+            uint32_t *first = &first_to[arcs[edge].to];
+            if (*first == 0 || arcs[*first - 1].from != caller)
+                *first = edge + 1;
+            f->edge_of[edge] = *first - 1;
+        }
+    }
+    pa_arena_free(&scratch);
+    return ok;
+}
+
 static bool build_graph(folder *f) {
     const pa_totals *recorded = &f->levels->totals;
+    if (!pa_array_reserve(&f->totals->arcs, recorded->arcs.count))
+        return false;
+    pa_arc *arcs = f->totals->arcs.items;
     for (uint32_t edge = 0; edge < recorded->arcs.count; edge++) {
-        pa_arc levels = recorded->arcs.items[edge];
-        f->has_deep_levels |= pa_level_is_deep(levels.to);
-        f->edge_of[edge] = pa_totals_edge(f->totals, fold_arc(f, levels));
-        if (f->edge_of[edge] == PA_NONE)
-            return false;
+        f->has_deep_levels |= pa_level_is_deep(recorded->arcs.items[edge].to);
+        arcs[edge] = fold_arc(f, recorded->arcs.items[edge]);
+    }
+    if (!find_first_alike(f, arcs, recorded->arcs.count))
+        return false;
+    for (uint32_t edge = 0; edge < recorded->arcs.count; edge++) {
+        uint32_t first = f->edge_of[edge];
+        f->edge_of[edge] = first == edge ? (uint32_t)f->totals->arcs.count : f->edge_of[first];
+        if (first == edge)
+            arcs[f->totals->arcs.count++] = arcs[edge];
     }
     return pa_digraph_init(&f->graph, f->function_count, f->totals->arcs.items,
                            f->totals->arcs.count, &f->arena) &&
@@ -98,21 +138,25 @@ static void fold_function(folder *f, uint32_t function) {
 }
 
 /* Only calls from a deep level to a deep level can lie inside another call along their edge. For a
- * function that recurses by itself alone they all do. */
+ * function that recurses by itself alone they all do. The edge's row is emptied and added to its
+ * new one, which is never a later row. */
 static void fold_edge(folder *f, uint32_t edge) {
     pa_arc levels = f->levels->totals.arcs.items[edge];
     pa_arc arc = fold_arc(f, levels);
     bool inside = pa_arc_is_inside(&f->components, arc);
     bool may_nest = inside && pa_level_is_deep(levels.from) && pa_level_is_deep(levels.to);
     bool nests = may_nest && pa_group_size(f->components.members, f->components.of[arc.to]) == 1;
-    double calls = f->levels->totals.edges.calls.items[edge].all;
+    pa_ledger *edges = &f->totals->edges;
+    double calls = edges->calls.items[edge].all;
+    edges->calls.items[edge] = (pa_calls){0, 0};
     for (uint32_t metric = 0; metric < f->metric_count; metric++) {
-        pa_cost cost = pa_ledger_row(&f->levels->totals.edges, metric, edge).cost;
+        pa_cost cost = edges->costs.items[metric].items[edge];
+        edges->costs.items[metric].items[edge] = (pa_cost){0, 0};
         pa_figures figures = {.cost = {NAN, nests ? 0 : cost.cumulative},
                               .flags = may_nest && !nests ? PA_ESTIMATED_CUMULATIVE : 0};
         if (metric == 0)
             figures.calls = (pa_calls){calls, inside ? NAN : calls};
-        pa_ledger_add(&f->totals->edges, metric, f->edge_of[edge], figures);
+        pa_ledger_add(edges, metric, f->edge_of[edge], figures);
         if (!is_defined(f, arc.to))
             pa_ledger_add(&f->totals->functions, metric, arc.to,
                           (pa_figures){.cost = {0, cost.cumulative}});
@@ -176,12 +220,22 @@ static bool warn_if_undefined(const folder *f, uint32_t function) {
                            f->reading->profile->functions.items[function].name);
 }
 
+static void fold_edges(folder *f) {
+    pa_totals *recorded = &f->levels->totals;
+    pa_ledger_free(&f->totals->edges);
+    f->totals->edges = recorded->edges;
+    recorded->edges = (pa_ledger){0};
+    for (uint32_t edge = 0; edge < recorded->arcs.count; edge++)
+        fold_edge(f, edge);
+    pa_ledger_truncate(&f->totals->edges, f->totals->arcs.count);
+    pa_array_free(&recorded->arcs);
+}
+
 static bool fold(folder *f) {
     for (uint32_t function = 0; function < f->function_count; function++)
         if (is_defined(f, function))
             fold_function(f, function);
-    for (uint32_t edge = 0; edge < f->levels->totals.arcs.count; edge++)
-        fold_edge(f, edge);
+    fold_edges(f);
     bool ok = pa_totals_remove_overlap(f->totals, f->is_sum);
     for (uint32_t function = 0; ok && function < f->function_count; function++) {
         forget_uncounted_calls(f, function);
@@ -202,6 +256,8 @@ bool pa_levels_fold(pa_levels *levels, pa_reading *reading) {
                 .totals = &profile->totals,
                 .function_count = (uint32_t)profile->functions.count,
                 .metric_count = (uint32_t)profile->metrics.count};
+    pa_index_free(&levels->totals.arc_index);
+    pa_array_free(&levels->last_edge_to);
     f.meant = pa_arena_array(&f.arena, uint32_t, f.function_count);
     f.is_entered = pa_arena_array(&f.arena, bool, f.function_count);
     f.is_sum = pa_arena_array(&f.arena, bool, f.function_count);
@@ -216,5 +272,6 @@ bool pa_levels_fold(pa_levels *levels, pa_reading *reading) {
 
 void pa_levels_free(pa_levels *levels) {
     pa_totals_free(&levels->totals);
+    pa_array_free(&levels->last_edge_to);
     pa_array_free(&levels->sites);
 }

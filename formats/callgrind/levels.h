@@ -28,11 +28,17 @@ typedef struct pa_levels {
     /* By level. A level's cumulative cost is its own plus that of its calls, and it is present
      * where the file has a block for it. */
     pa_totals totals;
+    pa_ids last_edge_to; /* by level, plus one */
     PA_ARRAY(pa_call_site) sites;
     bool callees_are_exact; /* calls always give the callee's true file and object */
 } pa_levels;
 
-/* Fills in the profile's totals, and takes what recursion counted twice out of its lines. */
+/* The edge of a call, added if it is new, or PA_NONE on failure. `in_first_block` says that the
+ * caller has had no earlier block, as is the rule in Valgrind's files. */
+uint32_t pa_levels_edge(pa_levels *levels, pa_arc arc, bool in_first_block);
+
+/* Fills in the profile's totals, which take over the edges' memory, and takes what recursion
+ * counted twice out of its lines. */
 bool pa_levels_fold(pa_levels *levels, pa_reading *reading);
 
 void pa_levels_free(pa_levels *levels);

@@ -6,54 +6,72 @@
 
 static const pa_concern name_undefined = {"undefined-name", true};
 
-static bool intern(pa_profile *profile, pa_slice text, pa_slice *name) {
-    const char *interned =
-        pa_profile_string(profile, pa_slice_is(text, "???") ? pa_slice_of("") : text);
-    if (interned)
-        *name = pa_slice_of(interned);
-    return interned != NULL;
+static bool take_depth(pa_slice *name) {
+    size_t start = name->length;
+    while (start && pa_is_digit(name->at[start - 1]))
+        start--;
+    uint64_t depth;
+    if (start < 2 || name->at[start - 1] != '\'' ||
+        !pa_parse_unsigned(pa_slice_after(*name, start), &depth) || depth < 2)
+        return false;
+    name->length = start - 1;
+    return true;
+}
+
+static bool intern(const pa_callgrind_names *table, pa_profile *profile, pa_slice text,
+                   pa_callgrind_name *name) {
+    if (pa_slice_is(text, "???"))
+        text.length = 0;
+    name->deep = table->of_functions && take_depth(&text);
+    name->text = pa_profile_string(profile, text);
+    return name->text != NULL;
 }
 
 /* `(below main)` is a plain name. */
-static bool take_number(pa_slice *value, pa_slice *digits) {
+static bool take_number(pa_slice *value, uint64_t *number) {
     pa_slice rest = *value;
-    uint64_t number;
-    if (!pa_slice_skip(&rest, "("))
-        return false;
-    *digits = pa_slice_field(&rest, ')');
-    if (!pa_parse_unsigned(*digits, &number))
+    if (!pa_slice_skip(&rest, "(") || !pa_parse_unsigned(pa_slice_field(&rest, ')'), number))
         return false;
     *value = pa_slice_trim(rest);
     return true;
 }
 
-bool pa_callgrind_name(pa_callgrind_names *table, pa_reading *reading, uint64_t line,
-                       pa_slice value, pa_slice *name) {
+static pa_callgrind_name *find(const pa_callgrind_names *table, uint64_t number, uint32_t hash) {
+    pa_probe probe = pa_index_probe(&table->index, hash);
+    for (uint32_t place; (place = pa_probe_next(&probe)) != PA_NONE;)
+        if (table->list.items[place].number == number)
+            return &table->list.items[place].name;
+    return NULL;
+}
+
+bool pa_callgrind_read_name(pa_callgrind_names *table, pa_reading *reading, uint64_t line,
+                            pa_slice value, pa_callgrind_name *name) {
     pa_slice text = value = pa_slice_trim(value);
-    pa_slice digits;
-    if (!take_number(&text, &digits))
-        return intern(reading->profile, text, name);
-    uint32_t place = pa_text_ids_find(&table->places, digits);
-    if (!text.length && place != PA_NONE) {
-        *name = table->names.items[place];
+    uint64_t number;
+    if (!take_number(&text, &number))
+        return intern(table, reading->profile, text, name);
+    uint32_t hash = (uint32_t)pa_hash_mix(0, number);
+    pa_callgrind_name *known = find(table, number, hash);
+    if (!text.length && known) {
+        *name = *known;
         return true;
     }
     if (!text.length)
-        return intern(reading->profile, value, name) &&
+        return intern(table, reading->profile, value, name) &&
                pa_reading_warn(reading, &name_undefined, 1,
                                "line %" PRIu64 ": no earlier line says what %.40s stands for", line,
-                               name->at);
-    if (!intern(reading->profile, text, name))
+                               name->text);
+    if (!intern(table, reading->profile, text, name))
         return false;
-    if (place != PA_NONE) {
-        table->names.items[place] = *name;
+    if (known) {
+        *known = *name;
         return true;
     }
-    return pa_array_push(&table->names, *name) &&
-           pa_text_ids_add(&table->places, digits, (uint32_t)table->names.count - 1) != PA_NONE;
+    return pa_array_push(&table->list, (pa_callgrind_numbered){number, *name}) &&
+           pa_index_add(&table->index, hash, (uint32_t)table->list.count - 1);
 }
 
 void pa_callgrind_names_free(pa_callgrind_names *table) {
-    pa_text_ids_free(&table->places);
-    pa_array_free(&table->names);
+    pa_array_free(&table->list);
+    pa_index_free(&table->index);
 }

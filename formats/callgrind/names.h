@@ -2,18 +2,28 @@
 #ifndef PA_FORMATS_CALLGRIND_NAMES_H
 #define PA_FORMATS_CALLGRIND_NAMES_H
 
-#include "codecs/text_ids.h"
 #include "reader.h"
 
+typedef struct pa_callgrind_name {
+    const char *text; /* interned; empty where the file says that it is unknown */
+    bool deep;        /* a function's name ended in a depth of recursion, which `text` leaves out */
+} pa_callgrind_name;
+
+typedef struct pa_callgrind_numbered {
+    uint64_t number;
+    pa_callgrind_name name;
+} pa_callgrind_numbered;
+
+/* Set the first field and zero the rest. */
 typedef struct pa_callgrind_names {
-    pa_text_ids places; /* in `names`, by the number's text */
-    PA_ARRAY(pa_slice) names;
+    bool of_functions;
+    PA_ARRAY(pa_callgrind_numbered) list;
+    pa_index index;
 } pa_callgrind_names;
 
-/* Gives the name that a line's value stands for, which lives as long as the profile. It is empty
- * where the producer did not know it. */
-bool pa_callgrind_name(pa_callgrind_names *table, pa_reading *reading, uint64_t line,
-                       pa_slice value, pa_slice *name);
+/* Reads what follows a key such as `fn=`. */
+bool pa_callgrind_read_name(pa_callgrind_names *table, pa_reading *reading, uint64_t line,
+                            pa_slice value, pa_callgrind_name *name);
 
 void pa_callgrind_names_free(pa_callgrind_names *table);
 

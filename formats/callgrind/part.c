@@ -9,6 +9,7 @@
 #define SUMMARY_TOLERANCE 1e-3
 
 enum {
+    SAFE_DIGITS = 19, /* so many cannot overflow */
     MOST_EVENTS = 256 /* each costs memory for every function and line */
 };
 
@@ -33,6 +34,34 @@ static bool parse_position(pa_slice word, uint64_t *position) {
     else
         *position = adds ? *position + value : value;
     return true;
+}
+
+/* Nearly every word is a short run of digits, which this takes in one pass. */
+static inline bool take_digits(pa_slice *text, uint64_t *value) {
+    size_t length = 0;
+    uint64_t sum = 0;
+    for (; length < text->length && pa_is_digit(text->at[length]); length++)
+        sum = sum * 10 + (uint64_t)(text->at[length] - '0');
+    bool is_last = length == text->length;
+    if (length == 0 || length > SAFE_DIGITS || (!is_last && text->at[length] != ' '))
+        return false;
+    *value = sum;
+    *text = pa_slice_after(*text, length + !is_last);
+    return true;
+}
+
+static bool take_position(pa_slice *text, uint64_t *position) {
+    pa_slice rest = *text;
+    uint64_t step;
+    bool is_step = pa_slice_skip(&rest, "+");
+    if (take_digits(&rest, &step)) {
+        *position = is_step ? *position + step : step;
+        *text = rest;
+        return true;
+    }
+    if (pa_slice_skip(text, "* "))
+        return true;
+    return parse_position(pa_slice_word(text), position);
 }
 
 /* Cachegrind may write a dot for 0. */
@@ -62,14 +91,19 @@ static bool parse_column(pa_callgrind_part *part, pa_slice word, double *cost) {
 bool pa_callgrind_parse_costs(pa_callgrind_part *part, pa_slice text, uint32_t *source_line) {
     size_t count = part->position_count ? part->position_count : 1;
     for (size_t i = 0; i < count; i++)
-        if (!parse_position(pa_slice_word(&text), &part->positions[i]))
+        if (!take_position(&text, &part->positions[i]))
             return false;
     uint64_t line = part->line_position < count ? part->positions[part->line_position] : 0;
     *source_line = line <= UINT32_MAX ? (uint32_t)line : 0;
-    for (size_t i = 0; i < part->columns.count; i++)
-        if (!parse_column(part, pa_slice_word(&text), &part->columns.items[i].cost))
+    for (size_t i = 0; i < part->columns.count; i++) {
+        uint64_t whole = 0;
+        double *cost = &part->columns.items[i].cost;
+        if (!text.length || take_digits(&text, &whole))
+            *cost = (double)whole;
+        else if (!parse_column(part, pa_slice_word(&text), cost))
             return false;
-    return part->columns.count && !pa_slice_word(&text).length;
+    }
+    return part->columns.count && (!text.length || !pa_slice_word(&text).length);
 }
 
 static const char *event_name(const pa_callgrind_part *part, const pa_callgrind_column *column) {

@@ -20,6 +20,13 @@ static bool append_row(pa_ledger *ledger) {
     return pa_array_push(&ledger->calls, (pa_calls){0, 0}) && pa_array_push(&ledger->flags, 0);
 }
 
+void pa_ledger_truncate(pa_ledger *ledger, size_t most) {
+    for (size_t metric = 0; metric < ledger->costs.count; metric++)
+        pa_array_truncate(&ledger->costs.items[metric], most);
+    pa_array_truncate(&ledger->calls, most);
+    pa_array_truncate(&ledger->flags, most);
+}
+
 void pa_ledger_free(pa_ledger *ledger) {
     for (size_t metric = 0; metric < ledger->costs.count; metric++)
         pa_array_free(&ledger->costs.items[metric]);
@@ -62,10 +69,8 @@ void pa_totals_forget_calls(pa_totals *totals) {
 }
 
 void pa_totals_forget_edges(pa_totals *totals) {
-    pa_ledger *edges = &totals->edges;
-    for (size_t metric = 0; metric < edges->costs.count; metric++)
-        edges->costs.items[metric].count = 0;
-    edges->calls.count = edges->flags.count = totals->arcs.count = 0;
+    pa_ledger_truncate(&totals->edges, 0);
+    totals->arcs.count = 0;
     pa_index_free(&totals->arc_index);
 }
 

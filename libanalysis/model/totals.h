@@ -67,6 +67,9 @@ static inline void pa_ledger_add(pa_ledger *ledger, uint32_t metric, uint32_t ro
 void pa_ledger_add_row(pa_ledger *into, uint32_t into_row, const pa_ledger *from, uint32_t from_row,
                        const uint32_t *metric_map);
 
+/* Drops the rows after the first `most`. */
+void pa_ledger_truncate(pa_ledger *ledger, size_t most);
+
 void pa_ledger_free(pa_ledger *ledger);
 
 /* These grow to at least this many metrics and rows, with zeroed figures. */

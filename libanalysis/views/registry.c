@@ -79,6 +79,11 @@ uint64_t pa_view_needs(const char *name) {
     return kind ? kind->load_flags : 0;
 }
 
+uint64_t pa_view_spares(const char *name) {
+    const pa_view_kind *kind = view_named(name);
+    return kind && (kind->needs_any & PA_HAS_LINES) ? 0 : PA_LOAD_NO_LINES;
+}
+
 /* Leaves `*kind` NULL where the profile is to decide. */
 static bool find_requested(const char *name, const pa_view_options *options,
                            const pa_view_kind **kind, pa_error *err) {

@@ -33,6 +33,9 @@ PA_API const pa_about *pa_view(size_t index);
 /* The PA_LOAD_ flags that a view needs. */
 PA_API uint64_t pa_view_needs(const char *name);
 
+/* The PA_LOAD_ flags that save time and memory where no other view will be run on the profile. */
+PA_API uint64_t pa_view_spares(const char *name);
+
 /* Finds the faults that need no profile, so that a program can report them before a long load.
  * `name` may be NULL throughout, for the view that fits the profile and the options. */
 PA_API bool pa_view_check(const char *name, const pa_view_options *options, pa_error *err);
