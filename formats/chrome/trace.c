@@ -207,6 +207,7 @@ static bool report_left_out(const pa_chrome_trace *trace) {
 bool pa_chrome_finish(pa_chrome_trace *trace) {
     pa_profile *profile = trace->reading->profile;
     pa_chrome_link_launches(&trace->launches, profile);
+    pa_chrome_launches_free(&trace->launches); /* before sorting, when memory is at its peak */
     if (!pa_chrome_settle_functions(&trace->functions, profile) ||
         !pa_chrome_finish_spans(&trace->host, trace->reading) ||
         !pa_chrome_finish_memory(&trace->memory, profile) || !pa_chrome_sort_series(profile) ||

@@ -4,7 +4,7 @@
 #include "model/tally.h"
 
 pa_span_stacking pa_profile_span_stacking(const pa_profile *profile) {
-    pa_span_stacking how = {PA_NONE, PA_NONE, profile->group_of_track.items};
+    pa_span_stacking how = {PA_NONE, PA_NONE, profile->group_of_track.items, NULL};
     for (uint32_t id = (uint32_t)profile->metrics.count; id-- > 0;) {
         const pa_metric_entry *metric = &profile->metrics.items[id];
         if (strcmp(metric->recorded_name, PA_SPAN_METRIC) == 0 &&
@@ -25,6 +25,25 @@ const pa_stacks *pa_profile_stacks(const pa_profile *profile, uint32_t metric, p
     if (metric != PA_NONE && how.device_metric != metric)
         how.device_metric = PA_NONE;
     return pa_spans_to_stacks(&profile->spans, &how, scratch) ? scratch : NULL;
+}
+
+/* No stack costs more than the function that it ends in. */
+const pa_stacks *pa_profile_costly_stacks(const pa_profile *profile, double least,
+                                          pa_stacks *scratch) {
+    pa_totals totals = {0};
+    bool *is_cheap = calloc(profile->functions.count + 1, sizeof *is_cheap);
+    bool ok = is_cheap && pa_totals_fit(&totals, 1, profile->functions.count) &&
+              pa_spans_tally(&profile->spans, false, &totals);
+    for (uint32_t id = 0; ok && id < profile->functions.count; id++)
+        is_cheap[id] =
+            pa_ledger_row(&totals.functions, 0, id).cost.cumulative < least * (1 - PA_ROUNDING);
+    pa_totals_free(&totals);
+    pa_span_stacking how = pa_profile_span_stacking(profile);
+    how.device_metric = PA_NONE;
+    how.is_leaf = is_cheap;
+    ok = ok && pa_spans_to_stacks(&profile->spans, &how, scratch);
+    free(is_cheap);
+    return ok ? scratch : NULL;
 }
 
 bool pa_profile_drop_to_stacks(pa_profile *profile) {

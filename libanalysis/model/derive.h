@@ -12,6 +12,17 @@ pa_span_stacking pa_profile_span_stacking(const pa_profile *profile);
  * failure. */
 const pa_stacks *pa_profile_stacks(const pa_profile *profile, uint32_t metric, pa_stacks *scratch);
 
+/* Whether the metric is the time of the profile's spans. */
+static inline bool pa_profile_is_span_time(const pa_profile *profile, uint32_t metric) {
+    return (profile->evidence & PA_HAS_SPANS) &&
+           metric == pa_profile_span_stacking(profile).time_metric;
+}
+
+/* As pa_profile_stacks in the spans' time, but a stack that costs less than `least` may hold as its
+ * own the time of those beneath it. A long trace has millions of those. */
+const pa_stacks *pa_profile_costly_stacks(const pa_profile *profile, double least,
+                                          pa_stacks *scratch);
+
 /* These replace more detailed evidence, if there is any, by what follows from it. */
 bool pa_profile_drop_to_stacks(pa_profile *profile);
 bool pa_profile_drop_to_totals(pa_profile *profile);

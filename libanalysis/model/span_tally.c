@@ -24,8 +24,16 @@ static bool add_sample(pa_stacks *stacks, pa_sample where, uint32_t metric, int6
            pa_stacks_add_calls(stacks, sample, metric, is_call);
 }
 
+static bool is_leaf(const stacker *s, const pa_span *span) {
+    return s->how->is_leaf && s->how->is_leaf[span->function];
+}
+
+/* A span beneath a leaf is marked with PA_NONE. */
 static bool enter_node(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
     stacker *s = context;
+    visit->mark = PA_NONE;
+    if (parent && (parent->mark == PA_NONE || is_leaf(s, parent->span)))
+        return true;
     visit->mark =
         child_node(s->stacks, parent ? parent->mark : base_of_track(s, visit->span->track),
                    visit->span->function);
@@ -34,8 +42,10 @@ static bool enter_node(void *context, pa_span_visit *visit, const pa_span_visit 
 
 static bool leave_node(void *context, const pa_span_visit *visit) {
     stacker *s = context;
-    return add_sample(s->stacks, (pa_sample){visit->mark, visit->span->track}, s->how->time_metric,
-                      visit->self, visit->is_call);
+    return visit->mark == PA_NONE ||
+           add_sample(s->stacks, (pa_sample){visit->mark, visit->span->track}, s->how->time_metric,
+                      is_leaf(s, visit->span) ? visit->span->duration : visit->self,
+                      visit->is_call);
 }
 
 static bool stack_events(const pa_spans *spans, const stacker *s) {
@@ -68,38 +78,62 @@ bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_s
 }
 
 typedef struct counter {
-    pa_ledger *functions;
+    pa_totals *totals;
+    bool with_edges;
     const uint8_t *instances;
-    uint32_t *open; /* by function: how many of its spans enclose this moment */
+    pa_ids open_functions, open_edges; /* by row: how many of its spans enclose this moment */
 } counter;
 
-static bool enter_function(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
-    (void)parent;
-    ((counter *)context)->open[visit->span->function]++;
+/* The mark is the edge that leads to the span, or PA_NONE. */
+static bool enter_rows(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
+    counter *c = context;
+    c->open_functions.items[visit->span->function]++;
+    visit->mark = PA_NONE;
+    if (!c->with_edges || !parent)
+        return true;
+    visit->mark =
+        pa_totals_edge(c->totals, (pa_arc){parent->span->function, visit->span->function});
+    if (visit->mark == PA_NONE || !pa_array_extend_to(&c->open_edges, (size_t)visit->mark + 1))
+        return false;
+    c->open_edges.items[visit->mark]++;
     return true;
 }
 
 /* Sums are kept in whole nanoseconds, which doubles hold exactly. */
-static bool leave_function(void *context, const pa_span_visit *visit) {
-    counter *c = context;
-    bool outermost = --c->open[visit->span->function] == 0;
+static inline void leave_row(const counter *c, const pa_span_visit *visit, pa_ledger *ledger,
+                             uint32_t row, uint32_t *open) {
+    bool outermost = --open[row] == 0;
     pa_figures figures = {{(double)visit->self, outermost ? (double)visit->span->duration : 0},
                           {visit->is_call, visit->is_call && outermost},
                           c->instances[visit->span->instance] & PA_INSTANCE_OPEN ? PA_ESTIMATED_COST
                                                                                  : 0};
-    pa_ledger_add(c->functions, 0, visit->span->function, figures);
+    pa_ledger_add(ledger, 0, row, figures);
+}
+
+static bool leave_rows(void *context, const pa_span_visit *visit) {
+    counter *c = context;
+    leave_row(c, visit, &c->totals->functions, visit->span->function, c->open_functions.items);
+    if (visit->mark != PA_NONE)
+        leave_row(c, visit, &c->totals->edges, visit->mark, c->open_edges.items);
     return true;
 }
 
-bool pa_spans_tally_functions(const pa_spans *spans, pa_ledger *functions) {
-    counter c = {functions, spans->instances.items,
-                 calloc(functions->flags.count + 1, sizeof *c.open)};
-    bool ok =
-        c.open && pa_spans_walk(spans, &(pa_span_visitor){enter_function, leave_function, &c});
-    for (size_t id = 0; id < functions->flags.count; id++) {
-        functions->costs.items[0].items[id].self /= 1e9;
-        functions->costs.items[0].items[id].cumulative /= 1e9;
+static void turn_into_seconds(pa_ledger *ledger) {
+    for (size_t row = 0; row < ledger->flags.count; row++) {
+        ledger->costs.items[0].items[row].self /= 1e9;
+        ledger->costs.items[0].items[row].cumulative /= 1e9;
     }
-    free(c.open);
+}
+
+bool pa_spans_tally(const pa_spans *spans, bool with_edges, pa_totals *totals) {
+    counter c = {.totals = totals, .with_edges = with_edges, .instances = spans->instances.items};
+    bool ok = pa_array_extend_to(&c.open_functions, totals->functions.flags.count) &&
+              pa_spans_walk(spans, &(pa_span_visitor){enter_rows, leave_rows, &c});
+    if (ok) {
+        turn_into_seconds(&totals->functions);
+        turn_into_seconds(&totals->edges);
+    }
+    pa_array_free(&c.open_functions);
+    pa_array_free(&c.open_edges);
     return ok;
 }

@@ -88,12 +88,14 @@ double pa_spans_leaked_bytes(const pa_spans *spans);
 typedef struct pa_span_stacking {
     uint32_t time_metric, device_metric; /* either may be PA_NONE, to leave that cost out */
     const uint32_t *group_of_track;      /* a function to be outermost; NULL for none */
+    const bool *is_leaf; /* by function: the time of all beneath it is its own. NULL for none */
 } pa_span_stacking;
 
 bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_stacks *stacks);
 
-/* Adds each function's time and calls to metric 0, without the memory that stacks would take. */
-bool pa_spans_tally_functions(const pa_spans *spans, pa_ledger *functions);
+/* Adds time and calls to metric 0 of blank totals that fit the functions, without the memory that
+ * stacks would take. */
+bool pa_spans_tally(const pa_spans *spans, bool with_edges, pa_totals *totals);
 
 void pa_spans_free(pa_spans *spans);
 

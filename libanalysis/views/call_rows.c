@@ -48,9 +48,11 @@ bool pa_viewing_totals(pa_viewing *viewing, bool with_edges, pa_call_graph *grap
     *graph = (pa_call_graph){tallied, 0};
     if (!pa_totals_fit(tallied, 1, profile->functions.count))
         return false;
-    if ((profile->evidence & PA_HAS_SPANS) && !with_edges && !profile->group_of_track.count &&
-        viewing->metric == pa_profile_span_stacking(profile).time_metric)
-        return pa_spans_tally_functions(&profile->spans, &tallied->functions);
+    if (pa_profile_is_span_time(profile, viewing->metric) && !profile->group_of_track.count) {
+        bool ok = pa_spans_tally(&profile->spans, with_edges, tallied);
+        forget_zero_calls(&tallied->edges);
+        return ok;
+    }
     const pa_stacks *stacks = pa_viewing_stacks(viewing, viewing->options.flags & PA_VIEW_BRIEF);
     pa_tally tally = {.metric = viewing->metric, .totals = tallied, .with_edges = with_edges};
     if (!stacks || !pa_tally_stacks(stacks, &tally))

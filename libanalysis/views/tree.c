@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "model/derive.h"
 #include "views/call_rows.h"
 #include "views/tree_rows.h"
 
@@ -61,9 +62,17 @@ static bool add_tree(pa_viewing *viewing, pa_tree_source *source) {
                    "rows");
 }
 
+static const pa_stacks *stacks_to_show(pa_viewing *viewing) {
+    double least = choose_pruning(viewing).least_weight;
+    return least > 0 && !viewing->table->info.inverted &&
+                   pa_profile_is_span_time(viewing->profile, viewing->metric)
+               ? pa_profile_costly_stacks(viewing->profile, least, &viewing->stacked)
+               : pa_viewing_stacks(viewing, true);
+}
+
 static bool add_stack_tree(pa_viewing *viewing) {
     pa_table *table = viewing->table;
-    const pa_stacks *stacks = pa_viewing_stacks(viewing, true);
+    const pa_stacks *stacks = stacks_to_show(viewing);
     if (!stacks || !add_tree(viewing, pa_tree_of_stacks(stacks, viewing->profile->functions.count,
                                                         viewing->metric, table->info.inverted)))
         return false;
