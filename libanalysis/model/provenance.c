@@ -79,3 +79,16 @@ const char *pa_path_within_library(const char *path) {
     find_library(path, &within);
     return within;
 }
+
+const char pa_waiting_calls[] =
+    "^(<built-in (method|function) |<method '|<)?((time|select|posix|_thread|builtins)\\.)?"
+    "(sleep|select|wait|waitpid|wait4|pause|input|system)\\b"
+    "|(acquire|acquire_lock|__enter__)\\b.*(_thread\\.(lock|RLock)|SemLock)|'acquire' of 'thread"
+    "|^((_thread\\.)?(R?[lL]ock)\\.)?acquire$|^((select\\.)?e?poll\\.)?poll$|(poll|control)\\b.* "
+    "of '?select\\."
+    "|join\\b.*_ThreadHandle|get\\b.*_queue\\.SimpleQueue|GetQueuedCompletionStatus|WaitFor\\w+"
+    "Objects?"
+    "|\\b(recv|recv_into|recvfrom|_?accept|connect|getaddrinfo)\\b(.*_socket|$)|_socket\\."
+    "getaddrinfo"
+    "|\\b(read|do_handshake)\\b.*_SSLSocket|^(cuda|hip)(Device|Stream|Event)Synchronize|^\\(idle\\)"
+    "$";

@@ -17,6 +17,10 @@ static inline pa_provenance pa_provenance_of(const pa_function *function) {
     return function->file ? pa_provenance_of_path(function->file) : PA_CODE_OTHER;
 }
 
+/* Built-ins as cProfile, profile, yappi and the tracers spell them, and calls that wait for a GPU.
+ */
+extern const char pa_waiting_calls[];
+
 static inline bool pa_is_separator(char c) {
     return c == '/' || c == '\\';
 }

@@ -212,7 +212,7 @@ PA_API const pa_finding *pa_diff_finding(const pa_diff *diff, size_t index);
 
 /* A row for each item: regressions first, then by the size of the change. Figures are medians, as
  * measured. The keys are: function, before, after, change (all three self cost), relative_change,
- * cumulative_before, cumulative_after, cumulative_change, calls_before, calls_after, status,
+ * cumulative_before, cumulative_after, cumulative_change, calls_before, calls_after, status, note,
  * gated_change (a share of the base's total), fails, source, unit, estimated. Its warnings are the
  * comparison's. */
 PA_API const pa_table *pa_diff_table(const pa_diff *diff);

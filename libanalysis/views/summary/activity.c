@@ -6,21 +6,6 @@
 #include "model/provenance.h"
 #include "views/summary/summary.h"
 
-/* Built-ins as cProfile, profile, yappi and the tracers spell them, and calls that wait for a GPU.
- */
-static const char waiting_calls[] =
-    "^(<built-in (method|function) |<method '|<)?((time|select|posix|_thread|builtins)\\.)?"
-    "(sleep|select|wait|waitpid|wait4|pause|input|system)\\b"
-    "|(acquire|acquire_lock|__enter__)\\b.*(_thread\\.(lock|RLock)|SemLock)|'acquire' of 'thread"
-    "|^((_thread\\.)?(R?[lL]ock)\\.)?acquire$|^((select\\.)?e?poll\\.)?poll$|(poll|control)\\b.* "
-    "of '?select\\."
-    "|join\\b.*_ThreadHandle|get\\b.*_queue\\.SimpleQueue|GetQueuedCompletionStatus|WaitFor\\w+"
-    "Objects?"
-    "|\\b(recv|recv_into|recvfrom|_?accept|connect|getaddrinfo)\\b(.*_socket|$)|_socket\\."
-    "getaddrinfo"
-    "|\\b(read|do_handshake)\\b.*_SSLSocket|^(cuda|hip)(Device|Stream|Event)Synchronize|^\\(idle\\)"
-    "$";
-
 static pa_figures figures_of(pa_call_graph graph, uint32_t function) {
     return pa_ledger_row(&graph.totals->functions, graph.metric, function);
 }
@@ -92,7 +77,7 @@ static bool find_waits(const pa_summary *summary, pa_call_graph graph, waits *fo
     bool may_wait = metric->clock != PA_CLOCK_CPU && strcmp(metric->unit, "seconds") == 0 &&
                     strcmp(metric->name, PA_DEVICE_METRIC) != 0;
     pa_error *err = summary->viewing->err;
-    pa_pattern *pattern = pa_pattern_compile(waiting_calls, err);
+    pa_pattern *pattern = pa_pattern_compile(pa_waiting_calls, err);
     bool ok = pattern != NULL;
     for (uint32_t id = 0; ok && id < summary->profile->functions.count; id++) {
         const pa_function *function = &summary->profile->functions.items[id];

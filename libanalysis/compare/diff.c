@@ -1,0 +1,225 @@
+/* Judging a comparison: the steps in their order, and the result's handle. */
+#include <math.h>
+
+#include "base/options.h"
+#include "base/sort.h"
+#include "compare/judging.h"
+
+#define DEFAULT_LEAST_SHARE 0.01
+
+static const pa_concern unknown_speed = {"speed-unknown", false};
+
+static bool has_both_sides(const pa_comparison *comparison, pa_error *err) {
+    bool has[2] = {false, false};
+    for (size_t i = 0; i < comparison->runs.count; i++)
+        has[comparison->runs.items[i].side] = true;
+    return (has[PA_BASE] && has[PA_HEAD]) ||
+           pa_fail(err, PA_ERR_EVIDENCE, "the %s has no run", has[PA_BASE] ? "head" : "base");
+}
+
+static bool add_functions(pa_judging *judging) {
+    const pa_matched *matched = &judging->matched;
+    pa_profile *profile = judging->diff->profile;
+    uint32_t *ids = pa_arena_array(&judging->matched.arena, uint32_t, matched->item_count);
+    for (uint32_t item = 0; ids && item < matched->item_count; item++) {
+        const pa_spelling *from = matched->items[item].spelling;
+        if (!from)
+            continue;
+        /* A removed line and the one that took its number are two items, so nothing is looked up.
+         */
+        pa_function function = {from->name, from->file,   from->object, NULL,
+                                from->line, from->column, (uint32_t)profile->functions.count, from->role};
+        ids[item] = function.id;
+        if (!pa_profile_import_string(profile, &function.name) ||
+            !pa_profile_import_string(profile, &function.file) ||
+            !pa_profile_import_string(profile, &function.object) ||
+            !pa_array_push(&profile->functions, function))
+            return false;
+    }
+    for (uint32_t item = 0; ids && item < matched->item_count; item++) {
+        judging->verdicts[item].share = NAN;
+        if (matched->items[item].spelling)
+            judging->functions[item] = &profile->functions.items[ids[item]];
+    }
+    return ids != NULL;
+}
+
+static bool describe_sides(pa_judging *judging) {
+    const pa_matched *matched = &judging->matched;
+    pa_diff *diff = judging->diff;
+    double *samples = pa_arena_array(&judging->matched.arena, double, matched->run_count);
+    bool ok = samples != NULL;
+    for (uint32_t index = 0; ok && index < matched->run_count; index++) {
+        const pa_run *run = &matched->runs[index]->about;
+        const char *format = run->format ? run->format : "";
+        judging->totals[index] = run->total;
+        samples[index] = run->noise == PA_NOISE_SAMPLED ? run->samples : NAN;
+        ok = pa_profile_import_string(diff->profile, &format) &&
+             pa_profile_add_origin(diff->profile,
+                                   (pa_origin){run->path, format,
+                                               run->producer ? run->producer : format, NULL,
+                                               run->host});
+    }
+    for (pa_side side = PA_BASE; ok && side <= PA_HEAD; side++)
+        diff->info.sides[side] =
+            (pa_side_info){matched->sides[side].count,
+                           pa_profile_origin(diff->profile, matched->sides[side].first)->path,
+                           pa_side_median(judging, judging->totals, side),
+                           pa_side_median(judging, samples, side)};
+    return ok;
+}
+
+static bool copy_budgets(pa_judging *judging) {
+    const pa_comparison *comparison = judging->matched.comparison;
+    pa_diff *diff = judging->diff;
+    diff->budgets = calloc(comparison->budgets.count + 1, sizeof *diff->budgets);
+    bool ok = diff->budgets != NULL;
+    for (size_t i = 0; ok && i < comparison->budgets.count; i++) {
+        diff->budgets[i] = comparison->budgets.items[i];
+        ok = pa_profile_import_string(diff->profile, &diff->budgets[i].pattern) &&
+             pa_profile_import_string(diff->profile, &diff->budgets[i].unit);
+    }
+    return ok;
+}
+
+static bool start(pa_judging *judging) {
+    pa_matched *matched = &judging->matched;
+    pa_diff *diff = judging->diff;
+    const pa_run *first = &matched->runs[0]->about;
+    size_t nodes = matched->graph.node_count;
+    judging->verdicts = pa_arena_array(&matched->arena, pa_item_verdict, nodes);
+    judging->functions = pa_arena_array(&matched->arena, const pa_function *, nodes);
+    judging->totals = pa_arena_array(&matched->arena, double, matched->run_count);
+    judging->comparable_totals = pa_arena_array(&matched->arena, double, matched->run_count);
+    judging->scratch = pa_arena_array(&matched->arena, double, matched->run_count);
+    judging->traits = pa_find_traits(matched, judging->err);
+    diff->profile = pa_profile_new();
+    diff->info = (pa_diff_info){.view = first->view,
+                                .noise = (pa_noise)first->noise,
+                                .alternated = judging->options.flags & PA_JUDGE_ALTERNATED,
+                                .speed_ratio = NAN,
+                                .least_share = judging->options.least_share};
+    if (matched->arena.failed || !judging->traits || !diff->profile ||
+        !pa_profile_import_string(diff->profile, &diff->info.view) ||
+        pa_profile_add_metric(diff->profile, first->metric, first->unit, (pa_clock)first->clock) ==
+            PA_NONE ||
+        !describe_sides(judging))
+        return false;
+    pa_metric *metric = &diff->profile->metrics.items[0].about;
+    metric->total = metric->selected = diff->info.sides[PA_HEAD].total;
+    diff->info.metric = metric;
+    return add_functions(judging) && copy_budgets(judging);
+}
+
+static bool run_gates(pa_judging *judging) {
+    pa_gate gate = {.matched = &judging->matched,
+                    .traits = judging->traits,
+                    .options = judging->options,
+                    .old_side = PA_BASE};
+    judging->rises = gate;
+    gate.old_side = PA_HEAD;
+    judging->falls = gate;
+    if (!pa_gate_run(&judging->rises) || !pa_gate_run(&judging->falls))
+        return false;
+    pa_diff *diff = judging->diff;
+    diff->info.speed_ratio = judging->rises.speed_ratio;
+    diff->info.tested_costs = pa_gate_tests_costs(&judging->rises);
+    return judging->rises.speed_variance == 0 || !diff->info.tested_costs ||
+           pa_warn(&diff->profile->warnings, &unknown_speed, NULL, 1,
+                   "too little of the run is unchanged code to tell a slow machine from slow code, "
+                   "so only large changes can be confirmed; alternate the runs to see small ones");
+}
+
+static int by_rank(const void *findings, uint32_t a, uint32_t b) {
+    const pa_finding *left = (const pa_finding *)findings + a;
+    const pa_finding *right = (const pa_finding *)findings + b;
+    int left_group = pa_fails_gate(left->kind) ? 0 : (int)left->kind;
+    int right_group = pa_fails_gate(right->kind) ? 0 : (int)right->kind;
+    if (left_group != right_group)
+        return left_group - right_group;
+    /* A function is more of a lead than the total, however costly. */
+    if (!left->function != !right->function)
+        return left->function ? -1 : 1;
+    double left_size = isnan(left->share) ? 0 : fabs(left->share);
+    double right_size = isnan(right->share) ? 0 : fabs(right->share);
+    return (left_size < right_size) - (left_size > right_size);
+}
+
+static bool order_findings(pa_diff *diff) {
+    size_t count = diff->findings.count;
+    uint32_t *order = pa_sorted_ids(count, by_rank, diff->findings.items);
+    pa_finding *ordered = calloc(count + 1, sizeof *ordered);
+    bool ok = order && ordered;
+    for (size_t i = 0; ok && i < count; i++) {
+        ordered[i] = diff->findings.items[order[i]];
+        diff->info.regression_count += pa_fails_gate(ordered[i].kind);
+    }
+    if (ok && count)
+        memcpy(diff->findings.items, ordered, count * sizeof *ordered);
+    diff->info.finding_count = count;
+    free(order);
+    free(ordered);
+    return ok;
+}
+
+static bool judge(pa_judging *judging) {
+    if (!start(judging) || !pa_check_sides(judging) || !pa_mark_budgeted(judging))
+        return false;
+    bool ok = pa_is_series(judging)
+                  ? pa_judge_series(judging)
+                  : run_gates(judging) && pa_judge_functions(judging) && pa_judge_total(judging);
+    return ok && pa_judge_budgets(judging) && order_findings(judging->diff) &&
+           pa_make_diff_table(judging) && pa_make_diff_tree(judging);
+}
+
+static bool adopt_options(pa_judge_options *ours, const pa_judge_options *theirs, pa_error *err) {
+    if (!pa_options_adopt(ours, sizeof *ours, theirs, err))
+        return false;
+    if (ours->least_share == 0)
+        ours->least_share = DEFAULT_LEAST_SHARE;
+    return ours->least_share > 0 || pa_fail(err, PA_ERR_USAGE, "the least share must be above 0");
+}
+
+pa_diff *pa_comparison_judge(const pa_comparison *comparison, const pa_judge_options *options,
+                             pa_error *err) {
+    pa_error_reset(err);
+    pa_judging judging = {.diff = calloc(1, sizeof(pa_diff)), .err = err};
+    bool ok = judging.diff && adopt_options(&judging.options, options, err) &&
+              has_both_sides(comparison, err) && pa_match_runs(&judging.matched, comparison) &&
+              judge(&judging);
+    pa_gate_free(&judging.rises);
+    pa_gate_free(&judging.falls);
+    pa_matched_free(&judging.matched);
+    pa_error_settle(err, ok);
+    if (ok)
+        return judging.diff;
+    pa_diff_free(judging.diff);
+    return NULL;
+}
+
+void pa_diff_free(pa_diff *diff) {
+    if (!diff)
+        return;
+    pa_table_free(diff->table);
+    pa_table_free(diff->tree);
+    pa_profile_free(diff->profile);
+    pa_array_free(&diff->findings);
+    free(diff->budgets);
+    free(diff);
+}
+
+const pa_diff_info *pa_diff_describe(const pa_diff *diff) {
+    return &diff->info;
+}
+
+const pa_finding *pa_diff_finding(const pa_diff *diff, size_t index) {
+    return index < diff->findings.count ? &diff->findings.items[index] : NULL;
+}
+
+const pa_table *pa_diff_table(const pa_diff *diff) {
+    return diff->table;
+}
+
+const pa_table *pa_diff_tree(const pa_diff *diff) {
+    return diff->tree;
+}

@@ -1,0 +1,157 @@
+/* A row for each item, with its medians as they were measured. */
+#include <math.h>
+
+#include "base/sort.h"
+#include "compare/judging.h"
+
+enum {
+    FUNCTION,
+    BEFORE,
+    AFTER,
+    CHANGE,
+    RELATIVE_CHANGE,
+    CUMULATIVE_BEFORE,
+    CUMULATIVE_AFTER,
+    CUMULATIVE_CHANGE,
+    CALLS_BEFORE,
+    CALLS_AFTER,
+    STATUS,
+    NOTE,
+    GATED_CHANGE,
+    FAILS,
+    SOURCE,
+    UNIT,
+    ESTIMATED,
+    COLUMN_COUNT
+};
+
+/* clang-format off */
+#define CELL(key, heading, type) {{key, heading, type, false, NULL}, PA_FROM_CELL}
+
+static const pa_column_spec columns[COLUMN_COUNT] = {
+    [FUNCTION] = CELL("function", "function", PA_COLUMN_FUNCTION),
+    [BEFORE] = CELL("before", "self before", PA_COLUMN_COST),
+    [AFTER] = CELL("after", "self after", PA_COLUMN_COST),
+    [CHANGE] = CELL("change", "change", PA_COLUMN_COST),
+    [RELATIVE_CHANGE] = CELL("relative_change", "%", PA_COLUMN_SHARE),
+    [CUMULATIVE_BEFORE] = CELL("cumulative_before", "cum before", PA_COLUMN_COST),
+    [CUMULATIVE_AFTER] = CELL("cumulative_after", "cum after", PA_COLUMN_COST),
+    [CUMULATIVE_CHANGE] = CELL("cumulative_change", "cum change", PA_COLUMN_COST),
+    [CALLS_BEFORE] = CELL("calls_before", "calls before", PA_COLUMN_COUNT),
+    [CALLS_AFTER] = CELL("calls_after", "calls after", PA_COLUMN_COUNT),
+    [STATUS] = CELL("status", "status", PA_COLUMN_TEXT),
+    [NOTE] = CELL("note", "note", PA_COLUMN_TEXT),
+    [GATED_CHANGE] = CELL("gated_change", "gated % of run", PA_COLUMN_SHARE),
+    [FAILS] = CELL("fails", NULL, PA_COLUMN_FLAG),
+    [SOURCE] = CELL("source", "source", PA_COLUMN_TEXT),
+    [UNIT] = CELL("unit", NULL, PA_COLUMN_TEXT),
+    [ESTIMATED] = {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
+};
+/* clang-format on */
+
+const char *pa_status_of(const pa_judging *judging, uint32_t item) {
+    static const char *const words[] = {[PA_UNCHANGED] = "unchanged",
+                                        [PA_UNCONFIRMED] = "unconfirmed",
+                                        [PA_IMPROVED] = "improved",
+                                        [PA_REGRESSED] = "regressed"};
+    const uint32_t *runs_in = judging->matched.items[item].runs_in;
+    if (!runs_in[PA_BASE] || !runs_in[PA_HEAD])
+        return runs_in[PA_HEAD] ? "new" : "removed";
+    return words[judging->verdicts[item].standing];
+}
+
+/* Each series has a unit of its own, and neither calls nor a cumulative cost. */
+static bool fit_to_series(pa_table *table) {
+    pa_column_spec *fitted = pa_arena_array(&table->arena, pa_column_spec, COLUMN_COUNT);
+    if (!fitted)
+        return false;
+    memcpy(fitted, columns, sizeof columns);
+    for (size_t column = BEFORE; column <= CHANGE; column++) {
+        fitted[column].about.type = PA_COLUMN_VALUE;
+        fitted[column].about.heading = columns[column].about.key;
+    }
+    fitted[FUNCTION].about.heading = "series";
+    pa_table_set_columns(table, fitted, COLUMN_COUNT);
+    return true;
+}
+
+static void fill_pair(const pa_judging *judging, pa_cell *cells, double *figures, uint32_t item) {
+    /* A function that a side lacks cost nothing there, but a series that it lacks is unknown. */
+    bool absent_is_zero = !pa_is_series(judging);
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++)
+        cells[side].number = figures && (absent_is_zero || judging->matched.items[item].runs_in[side])
+                                 ? pa_item_median(judging, figures, item, side)
+                                 : NAN;
+}
+
+static bool add_row(pa_judging *judging, uint32_t item) {
+    const pa_matched *matched = &judging->matched;
+    const pa_item_verdict *verdict = &judging->verdicts[item];
+    bool is_series = pa_is_series(judging);
+    pa_cell cells[COLUMN_COUNT] = {[FUNCTION] = {.function = judging->functions[item]},
+                                   [STATUS] = {.text = pa_status_of(judging, item)},
+                                   [NOTE] = {.text = verdict->note},
+                                   [GATED_CHANGE] = {.number = verdict->share},
+                                   [FAILS] = {.number = verdict->standing == PA_REGRESSED},
+                                   [SOURCE] = {.text = NULL},
+                                   [UNIT] = {.text = judging->diff->info.metric->unit}};
+    fill_pair(judging, cells + BEFORE, matched->self, item);
+    fill_pair(judging, cells + CUMULATIVE_BEFORE, is_series ? NULL : matched->cumulative, item);
+    fill_pair(judging, cells + CALLS_BEFORE, matched->counted ? matched->calls : NULL, item);
+    double before = cells[BEFORE].number;
+    cells[CHANGE].number = cells[AFTER].number - before;
+    cells[RELATIVE_CHANGE].number = before != 0 ? cells[CHANGE].number / fabs(before) : NAN;
+    cells[CUMULATIVE_CHANGE].number =
+        cells[CUMULATIVE_AFTER].number - cells[CUMULATIVE_BEFORE].number;
+    const char **detail = &cells[is_series ? UNIT : SOURCE].text;
+    *detail = matched->items[item].spelling->detail;
+    uint32_t figures = (1U << STATUS) - (1U << BEFORE);
+    return pa_profile_import_string(judging->diff->profile, detail) &&
+           pa_table_add_row(judging->diff->table, (pa_row){0}, cells,
+                            matched->items[item].estimated ? figures : 0);
+}
+
+/* The regressions in their order, then the rest by the size of their change. Series, whose units
+ * differ, keep the order in which they were recorded. */
+static bool order_rows(pa_judging *judging) {
+    pa_diff *diff = judging->diff;
+    pa_table *table = diff->table;
+    size_t count = table->rows.count;
+    double *sizes = pa_arena_array(&judging->matched.arena, double, count);
+    uint32_t *row_of = pa_arena_array(&judging->matched.arena, uint32_t, count);
+    if (!sizes || !row_of)
+        return false;
+    double largest = 0;
+    for (size_t row = 0; !pa_is_series(judging) && row < count; row++) {
+        double change = pa_table_stored(table, row, CHANGE).number;
+        sizes[row] = isnan(change) ? 0 : fabs(change);
+        largest = fmax(largest, sizes[row]);
+    }
+    /* Rows were added in the order of their functions' ids. */
+    for (size_t i = diff->info.regression_count, rank = 2; i-- > 0; rank++)
+        if (diff->findings.items[i].function)
+            sizes[diff->findings.items[i].function->id] = (largest + 1) * (double)rank;
+    table->order = pa_arena_array(&table->arena, uint32_t, count);
+    for (uint32_t row = 0; table->order && row < count; row++)
+        table->order[row] = row;
+    if (!table->order || !pa_sort_ids(table->order, count, pa_compare_falling, sizes))
+        return false;
+    table->info.row_count = count;
+    for (uint32_t row = 0; row < count; row++)
+        row_of[table->order[row]] = row;
+    for (size_t i = 0; i < diff->findings.count; i++)
+        if (diff->findings.items[i].function)
+            diff->findings.items[i].row = row_of[diff->findings.items[i].function->id];
+    return true;
+}
+
+bool pa_make_diff_table(pa_judging *judging) {
+    pa_diff *diff = judging->diff;
+    diff->table = pa_table_new(diff->profile, 0, "diff", columns, COLUMN_COUNT);
+    bool ok = diff->table && (!pa_is_series(judging) || fit_to_series(diff->table));
+    for (uint32_t item = 0; ok && item < judging->matched.item_count; item++)
+        ok = !judging->functions[item] || add_row(judging, item);
+    if (ok)
+        diff->table->info.estimate_meaning = "estimated: the profile does not record this itself";
+    return ok && order_rows(judging);
+}

@@ -1,0 +1,110 @@
+/* The gate: which items cost more in the new runs than in the old, beyond doubt.
+ *
+ * It judges units. A function's unit is its self cost, plus the cumulative cost of the calls that it
+ * makes more or less often than it did. Code that was renamed, extracted or inlined thus cancels
+ * inside its caller's unit, and untouched ancestors never grow.
+ *
+ * With the sides swapped, it finds what became cheaper. docs/profdiff.md describes the method. */
+#ifndef PA_COMPARE_GATE_H
+#define PA_COMPARE_GATE_H
+
+#include "compare/statistics.h"
+#include "compare/traits.h"
+
+/* Costs here are shares of the old side's total, at its machine's speed. Units that are smaller
+ * than this are not judged. */
+#define PA_LEAST_UNIT 0.002
+
+/* Added before taking a logarithm, so that the noise of next to nothing counts as little. */
+#define PA_LOG_OFFSET 0.001
+
+typedef enum pa_trend {
+    PA_STEADY,
+    PA_UP,   /* each call of the caller makes more of these calls */
+    PA_DOWN, /* or fewer */
+} pa_trend;
+
+typedef struct pa_edge_change {
+    pa_trend trend;
+    double added_part; /* of an edge that is up: how much of its new cost the extra calls are */
+    double lost_part;  /* of one that is down: how much of its old cost the missing calls were */
+    double risen_part; /* as added_part, but also for calls that come from more calls above */
+} pa_edge_change;
+
+/* The logarithm of a unit's cost on one side. */
+typedef struct pa_estimate {
+    double mean;
+    double spread; /* the variance among runs */
+    double runs;   /* how many they count for, after disturbed runs are given less weight */
+} pa_estimate;
+
+typedef struct pa_unit {
+    uint32_t item;
+    double *costs;     /* by run, in the metric */
+    double shares[2];  /* the median share of its own run, old and new */
+    double call_ratio; /* new calls over old */
+    double waiting;    /* the part of it that a faster machine does not shorten */
+    bool is_edited;
+    pa_estimate estimates[2];
+
+    double before, after;
+    double growth; /* after less before, less what more calls from above explain */
+    double p_value, runs_needed;
+    bool is_confirmed;
+    bool is_suspect;  /* it grew enough to matter, if that is no noise */
+    bool grew_itself; /* it is confirmed, or would be if new callers were no excuse */
+} pa_unit;
+
+typedef struct pa_gate {
+    const pa_matched *matched;
+    const pa_traits *traits;
+    pa_side old_side, new_side;
+    pa_run_range old_runs, new_runs;
+    pa_judge_options options;
+    pa_noise noise;
+    pa_arena arena;
+    double *scratch[2]; /* by run */
+
+    pa_edge_change *edges;
+    PA_ARRAY(pa_unit) units;
+    uint32_t *unit_of; /* by item; PA_NONE where it has none */
+
+    double *scales; /* by run: from a cost to a share */
+    double old_total;
+    double speed_ratio;    /* NaN where it does not apply or cannot be told */
+    double speed_variance; /* of its logarithm, where too little unchanged code vouches for it */
+    double *carried;       /* by item: its growth that came from above, so is a caller's to answer for */
+} pa_gate;
+
+/* Set the first two fields, the old side and the options. Free the gate whether or not this fails.
+ */
+bool pa_gate_run(pa_gate *gate);
+void pa_gate_free(pa_gate *gate);
+
+/* Whether there are runs enough to confirm more than changed counts. */
+bool pa_gate_tests_costs(const pa_gate *gate);
+
+/* The mean share of figures by run. */
+double pa_gate_share(const pa_gate *gate, const double *costs, pa_run_range runs);
+
+static inline double pa_gate_edge_share(const pa_gate *gate, uint32_t edge, pa_run_range runs) {
+    return pa_gate_share(gate, pa_by_run(gate->matched, gate->matched->edge_costs, edge), runs);
+}
+
+static inline double pa_gate_edge_growth(const pa_gate *gate, uint32_t edge) {
+    return pa_gate_edge_share(gate, edge, gate->new_runs) -
+           pa_gate_edge_share(gate, edge, gate->old_runs);
+}
+
+static inline bool pa_gate_is_new(const pa_gate *gate, uint32_t item) {
+    return gate->matched->items[item].runs_in[gate->old_side] == 0;
+}
+
+/* Its steps, in their order. */
+bool pa_find_edge_changes(pa_gate *gate);
+bool pa_find_units(pa_gate *gate);
+bool pa_find_speeds(pa_gate *gate);
+bool pa_find_carried_growth(pa_gate *gate);
+bool pa_estimate_units(pa_gate *gate);
+
+#endif

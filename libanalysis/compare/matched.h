@@ -1,0 +1,61 @@
+/* The runs with their items matched: a figure for each item, or edge, in each run. */
+#ifndef PA_COMPARE_MATCHED_H
+#define PA_COMPARE_MATCHED_H
+
+#include "base/digraph.h"
+#include "compare/comparison.h"
+
+/* The runs of one side. */
+typedef struct pa_run_range {
+    uint32_t first, count;
+} pa_run_range;
+
+typedef struct pa_item {
+    const pa_spelling *spelling; /* the head's, where the head has it; NULL for the top level */
+    uint32_t runs_in[2];         /* by side */
+    bool estimated;
+} pa_item;
+
+typedef struct pa_matched {
+    const pa_comparison *comparison;
+    pa_arena arena;
+    const pa_kept_run **runs; /* the base's, then the head's */
+    uint32_t run_count;
+    pa_run_range sides[2];
+    bool counted; /* every run counts calls */
+
+    uint32_t *item_of[2]; /* by side and spelling */
+    /* One more follows the last: the top level, which calls whatever has no caller. */
+    pa_item *items;
+    uint32_t item_count;
+    PA_ARRAY(pa_arc) arcs;
+    pa_digraph graph;
+
+    /* Read these with pa_by_run. What a run lacks is 0, and what it does not know is NaN. */
+    double *self, *cumulative, *calls, *primitive_calls;
+    double *edge_costs, *edge_calls;
+} pa_matched;
+
+/* Both sides must have runs. Free the result whether or not this fails. */
+bool pa_match_runs(pa_matched *matched, const pa_comparison *comparison);
+void pa_matched_free(pa_matched *matched);
+
+static inline double *pa_by_run(const pa_matched *matched, double *figures, uint32_t row) {
+    return figures + (size_t)row * matched->run_count;
+}
+
+static inline uint32_t pa_top_level(const pa_matched *matched) {
+    return matched->item_count;
+}
+
+static inline uint32_t pa_item_at(const pa_matched *matched, const pa_kept_run *run,
+                                  size_t index) {
+    return matched->item_of[run->side][run->measures[index].spelling];
+}
+
+/* The steps of matching. The first gives for each place one that stands for all its spellings, and
+ * NULL on failure. The second sets item_of and item_count. */
+uint32_t *pa_match_places(pa_matched *matched);
+bool pa_match_namesakes(pa_matched *matched, const uint32_t *same_place);
+
+#endif

@@ -1,0 +1,322 @@
+/* A profile as a run: the items of one view, the calls between them, and their tree. */
+#include <math.h>
+
+#include "analysis/view.h"
+#include "base/buffer.h"
+#include "base/options.h"
+#include "compare/noise.h"
+#include "model/derive.h"
+#include "model/tally.h"
+
+/* Narrower than a pixel of a flame graph. */
+#define LEAST_TREE_PERCENT 0.05
+
+typedef struct owned_run {
+    pa_run run; /* first, so that pa_run_free finds the rest */
+    pa_profile *profile;
+    uint32_t metric;
+    bool wants_tree;
+    PA_ARRAY(pa_run_item) items;
+    PA_ARRAY(pa_run_edge) edges;
+    PA_ARRAY(pa_run_node) nodes;
+    pa_arena text;
+    pa_error *err;
+} owned_run;
+
+static bool keep_text(owned_run *own, const char **text) {
+    return !*text || (*text = pa_arena_text(&own->text, *text, strlen(*text))) != NULL;
+}
+
+/* The item's strings must last as long as the run. */
+static bool add_item(owned_run *own, pa_run_item item) {
+    if (strstr(item.name, "0x")) {
+        char *name = pa_arena_text(&own->text, item.name, strlen(item.name));
+        if (!name)
+            return false;
+        pa_strip_addresses(name);
+        item.name = name;
+    }
+    return pa_array_push(&own->items, item);
+}
+
+static pa_run_item item_of(const pa_function *function, pa_figures figures) {
+    return (pa_run_item){.name = function->name,
+                         .file = function->file,
+                         .object = function->object,
+                         .line = function->line,
+                         .column = function->column,
+                         .self = figures.cost.self,
+                         .cumulative = figures.cost.cumulative,
+                         .calls = figures.calls.all,
+                         .primitive_calls = figures.calls.primitive,
+                         .role = function->role,
+                         .estimated = (figures.flags & PA_ESTIMATED) != 0};
+}
+
+static double number_at(const pa_table *table, size_t row, const char *key) {
+    return pa_table_number(table, row, pa_table_find_column(table, key));
+}
+
+static const char *text_at(const pa_table *table, size_t row, const char *key) {
+    return pa_table_text(table, row, pa_table_find_column(table, key));
+}
+
+static const pa_function *function_at(const pa_table *table, size_t row) {
+    return pa_table_function(table, row, pa_table_find_column(table, "function"));
+}
+
+typedef struct walk {
+    const pa_table *table;
+    pa_ids above;            /* the nodes from a top row down to the last one added */
+    const uint32_t *item_of; /* by function */
+} walk;
+
+typedef bool row_fn(owned_run *own, walk *w, size_t row);
+
+static bool walk_view(owned_run *own, const char *view, double min_percent, walk w, row_fn *add) {
+    pa_view_options options = {.size = sizeof options,
+                               .min_percent = min_percent,
+                               .metric = pa_profile_metric(own->profile, own->metric)->name};
+    pa_table *table = pa_view_run(own->profile, view, &options, own->err);
+    if (!table)
+        return false;
+    w.table = table;
+    const pa_table_info *info = pa_table_describe(table);
+    if (info->fixed_metric) {
+        own->run.metric = info->metric->name;
+        own->run.unit = info->metric->unit;
+        own->run.total = info->metric->selected;
+    }
+    bool ok = keep_text(own, &own->run.metric) && keep_text(own, &own->run.unit);
+    for (size_t row = 0; ok && row < info->row_count; row++)
+        ok = pa_table_row(table, row)->kind == PA_ROW_REST || add(own, &w, row);
+    pa_array_free(&w.above);
+    pa_table_free(table);
+    return ok;
+}
+
+static bool add_node(owned_run *own, walk *w, size_t row, uint32_t item) {
+    pa_array_truncate(&w->above, pa_table_row(w->table, row)->depth);
+    double cost = number_at(w->table, row, "cumulative");
+    pa_run_node node = {w->above.count ? w->above.items[w->above.count - 1] : PA_NO_PARENT, item,
+                        isnan(cost) ? 0 : cost, number_at(w->table, row, "estimated") > 0};
+    return pa_array_push(&w->above, (uint32_t)own->nodes.count) && pa_array_push(&own->nodes, node);
+}
+
+static bool add_tree_row(owned_run *own, walk *w, size_t row) {
+    return add_node(own, w, row, w->item_of[function_at(w->table, row)->id]);
+}
+
+static bool add_totals(owned_run *own, const pa_totals *totals, uint32_t metric) {
+    const pa_profile *profile = own->profile;
+    uint32_t *items = calloc(profile->functions.count + 1, sizeof *items);
+    bool ok = items && pa_array_reserve(&own->items, totals->functions.flags.count) &&
+              pa_array_reserve(&own->edges, totals->arcs.count);
+    for (uint32_t id = 0; ok && id < profile->functions.count; id++) {
+        pa_figures figures = pa_ledger_row(&totals->functions, metric, id);
+        items[id] = figures.flags & PA_PRESENT ? (uint32_t)own->items.count : PA_NONE;
+        ok = items[id] == PA_NONE || add_item(own, item_of(&profile->functions.items[id], figures));
+    }
+    for (uint32_t id = 0; ok && id < totals->arcs.count; id++) {
+        pa_figures figures = pa_ledger_row(&totals->edges, metric, id);
+        pa_run_edge edge = {items[totals->arcs.items[id].from], items[totals->arcs.items[id].to],
+                            figures.cost.cumulative, figures.calls.all};
+        if (edge.caller != PA_NONE && edge.callee != PA_NONE)
+            own->edges.items[own->edges.count++] = edge;
+    }
+    if (ok && own->wants_tree && pa_profile_has_call_graph(profile))
+        ok = walk_view(own, "tree", LEAST_TREE_PERCENT, (walk){.item_of = items}, add_tree_row);
+    free(items);
+    return ok;
+}
+
+static bool gather_functions(owned_run *own) {
+    const pa_profile *profile = own->profile;
+    if (!(profile->evidence & PA_HAS_CALL_PATHS))
+        return add_totals(own, &profile->totals, own->metric);
+    pa_stacks scratch = {0};
+    pa_totals totals = {0};
+    const pa_stacks *stacks = pa_profile_stacks(profile, own->metric, &scratch);
+    pa_tally tally = {.metric = own->metric, .totals = &totals, .with_edges = true};
+    bool ok = stacks && pa_totals_fit(&totals, 1, profile->functions.count) &&
+              pa_tally_stacks(stacks, &tally);
+    pa_stacks_free(&scratch);
+    ok = ok && add_totals(own, &totals, 0);
+    pa_totals_free(&totals);
+    return ok;
+}
+
+static bool add_block(owned_run *own, walk *w, size_t row) {
+    double calls = number_at(w->table, row, "calls");
+    uint32_t id = (uint32_t)own->items.count;
+    pa_run_item item = {.name = text_at(w->table, row, "path"),
+                        .self = number_at(w->table, row, "self"),
+                        .cumulative = number_at(w->table, row, "cumulative"),
+                        .calls = isnan(calls) ? 1 : calls,
+                        .role = PA_ROLE_BLOCK,
+                        .estimated = number_at(w->table, row, "estimated") > 0};
+    item.primitive_calls = item.calls;
+    if (!keep_text(own, &item.name) || !add_item(own, item) || !add_node(own, w, row, id))
+        return false;
+    uint32_t parent = own->nodes.items[id].parent;
+    return parent == PA_NO_PARENT ||
+           pa_array_push(&own->edges, (pa_run_edge){parent, id, item.cumulative, item.calls});
+}
+
+static bool add_costed(owned_run *own, const walk *w, size_t row, const char *cost_key,
+                       const char *count_key) {
+    double cost = number_at(w->table, row, cost_key);
+    double count = number_at(w->table, row, count_key);
+    double cumulative = number_at(w->table, row, "cumulative");
+    pa_figures figures = {{cost, isnan(cumulative) ? cost : cumulative},
+                          {count, count},
+                          number_at(w->table, row, "estimated") > 0 ? PA_ESTIMATED : 0};
+    pa_run_item item = item_of(function_at(w->table, row), figures);
+    item.detail = text_at(w->table, row, "source");
+    return isnan(cost) ||
+           (keep_text(own, &item.name) && keep_text(own, &item.file) &&
+            keep_text(own, &item.object) && keep_text(own, &item.detail) && add_item(own, item));
+}
+
+static bool add_line(owned_run *own, walk *w, size_t row) {
+    return add_costed(own, w, row, "cost", "hits");
+}
+
+static bool add_kernel(owned_run *own, walk *w, size_t row) {
+    return add_costed(own, w, row, "device_time", "calls");
+}
+
+/* Tracks are named by process ids, which no two runs share, so namesakes go by their order. */
+static bool add_series_figure(owned_run *own, const walk *w, size_t row, const char *key,
+                              const char *word) {
+    const char *name = text_at(w->table, row, "name");
+    size_t ordinal = 1;
+    for (size_t earlier = 0; earlier < row; earlier++)
+        ordinal += strcmp(text_at(w->table, earlier, "name"), name) == 0;
+    double value = number_at(w->table, row, key);
+    pa_buffer label = {0};
+    bool ok = ordinal > 1 ? pa_buffer_printf(&label, "%s #%zu %s", name, ordinal, word)
+                          : pa_buffer_printf(&label, "%s %s", name, word);
+    pa_run_item item = {.name = label.items,
+                        .detail = text_at(w->table, row, "unit"),
+                        .self = value,
+                        .cumulative = value,
+                        .calls = NAN,
+                        .primitive_calls = NAN};
+    ok = ok && (isnan(value) || (keep_text(own, &item.name) && keep_text(own, &item.detail) &&
+                                 add_item(own, item)));
+    pa_array_free(&label);
+    return ok;
+}
+
+static bool add_series(owned_run *own, walk *w, size_t row) {
+    own->run.total = NAN;
+    return add_series_figure(own, w, row, "max", "peak") &&
+           add_series_figure(own, w, row, "mean", "mean");
+}
+
+typedef struct compared_view {
+    pa_about about;
+    uint32_t needs_any;
+    row_fn *add_row; /* of the view by that name; NULL for functions */
+} compared_view;
+
+static const compared_view views[] = {
+    {{"functions", "each function; for a memory snapshot, each place that allocates"},
+     PA_HAS_TOTALS | PA_HAS_CALL_PATHS,
+     NULL},
+    {{"blocks", "each timed block, by its path"}, PA_HAS_SPANS, add_block},
+    {{"lines", "each source line"}, PA_HAS_LINES, add_line},
+    {{"kernels", "each kernel, copy and memset on a GPU"}, PA_HAS_DEVICES, add_kernel},
+    {{"series", "the peak and the mean of each value over time"}, PA_HAS_SERIES, add_series},
+};
+
+const pa_about *pa_compare_view(size_t index) {
+    return index < PA_COUNT_OF(views) ? &views[index].about : NULL;
+}
+
+static bool spans_are_all_blocks(const pa_profile *profile) {
+    for (size_t i = 0; i < profile->spans.pieces.count; i++)
+        if (profile->functions.items[profile->spans.pieces.items[i].function].role != PA_ROLE_BLOCK)
+            return false;
+    return profile->evidence & PA_HAS_SPANS;
+}
+
+static const compared_view *choose_view(const pa_profile *profile, const char *name,
+                                        pa_error *err) {
+    if (!name && spans_are_all_blocks(profile))
+        name = "blocks";
+    pa_buffer choices = {0};
+    const compared_view *chosen = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && !chosen && i < PA_COUNT_OF(views); i++) {
+        if (!(profile->evidence & views[i].needs_any))
+            continue;
+        chosen = !name || strcmp(name, views[i].about.name) == 0 ? &views[i] : NULL;
+        ok = pa_buffer_printf(&choices, "%s%s", choices.count ? ", " : "", views[i].about.name);
+    }
+    if (ok && !chosen)
+        pa_error_set(err, PA_ERR_EVIDENCE, PA_NO_OFFSET, 0, "no %s to compare; the profile has: %s",
+                     name ? name : "costs", choices.count ? choices.items : "nothing");
+    pa_array_free(&choices);
+    return chosen;
+}
+
+static bool fill(owned_run *own, const pa_run_options *options) {
+    const pa_profile *profile = own->profile;
+    const compared_view *view = choose_view(profile, options->view, own->err);
+    own->metric = view ? pa_profile_choose_metric(profile, options->metric, own->err) : PA_NONE;
+    if (own->metric == PA_NONE)
+        return false;
+    own->wants_tree = options->flags & PA_RUN_TREE;
+    const pa_metric *metric = pa_profile_metric(profile, own->metric);
+    const pa_origin *origin = pa_profile_origin(profile, 0);
+    own->run = (pa_run){.size = sizeof own->run,
+                        .path = origin->path,
+                        .view = view->about.name,
+                        .metric = metric->name,
+                        .unit = metric->unit,
+                        .format = origin->format,
+                        .producer = origin->producer,
+                        .host = origin->host,
+                        .clock = metric->clock,
+                        .total = metric->selected,
+                        .samples = NAN};
+    if (view->add_row != add_series)
+        pa_assess_noise(&own->run, profile, own->metric);
+    return view->add_row ? walk_view(own, view->about.name, -1, (walk){0}, view->add_row)
+                         : gather_functions(own);
+}
+
+pa_run *pa_run_of(const pa_profile *profile, const pa_run_options *options, pa_error *err) {
+    pa_error_reset(err);
+    pa_run_options adopted;
+    owned_run *own = calloc(1, sizeof *own);
+    if (own)
+        *own = (owned_run){.profile = pa_profile_retain(profile), .err = err};
+    bool ok = own && pa_options_adopt(&adopted, sizeof adopted, options, err) && fill(own, &adopted);
+    pa_error_settle(err, ok);
+    if (!ok) {
+        pa_run_free((pa_run *)own);
+        return NULL;
+    }
+    own->run.items = own->items.items;
+    own->run.item_count = own->items.count;
+    own->run.edges = own->edges.items;
+    own->run.edge_count = own->edges.count;
+    own->run.nodes = own->nodes.items;
+    own->run.node_count = own->nodes.count;
+    return &own->run;
+}
+
+void pa_run_free(pa_run *run) {
+    owned_run *own = (owned_run *)run;
+    if (!own)
+        return;
+    pa_profile_free(own->profile);
+    pa_array_free(&own->items);
+    pa_array_free(&own->edges);
+    pa_array_free(&own->nodes);
+    pa_arena_free(&own->text);
+    free(own);
+}

@@ -1,0 +1,159 @@
+/* Judging what belongs to no one function: the total, and the peaks and means of series. */
+#include <math.h>
+
+#include "base/number.h"
+#include "compare/judging.h"
+
+enum {
+    LEAST_SERIES_RUNS = 3
+};
+
+#define PAIRED_P_VALUE 0.005
+#define LEAST_SERIES_RATIO 1.05
+
+static bool is_old_test(const pa_judging *judging, uint32_t item) {
+    const pa_matched *matched = &judging->matched;
+    return (judging->traits[item] & PA_IS_TEST) && !judging->verdicts[item].note &&
+           matched->items[item].runs_in[PA_HEAD];
+}
+
+static void add_by_run(const pa_judging *judging, double *figures, uint32_t row, double sign) {
+    for (uint32_t run = 0; run < judging->matched.run_count; run++)
+        judging->comparable_totals[run] +=
+            sign * pa_positive_part(pa_by_run(&judging->matched, figures, row)[run]);
+}
+
+/* A new test brings fixtures and the harness's own work too, so then only the old tests count. */
+static void find_comparable_totals(pa_judging *judging) {
+    const pa_matched *matched = &judging->matched;
+    bool has_new_test = false;
+    for (size_t i = 0; i < judging->diff->findings.count; i++)
+        has_new_test |= judging->diff->findings.items[i].kind == PA_FOUND_NEW_TEST;
+    if (!has_new_test)
+        add_by_run(judging, judging->totals, 0, 1);
+    for (uint32_t item = 0; has_new_test && item < matched->item_count; item++)
+        if (is_old_test(judging, item))
+            add_by_run(judging, matched->cumulative, item, 1);
+    for (uint32_t edge = 0; edge < matched->arcs.count; edge++) {
+        pa_arc arc = matched->arcs.items[edge];
+        if (judging->traits[arc.to] & ~judging->traits[arc.from] & PA_IS_IGNORED)
+            add_by_run(judging, matched->edge_costs, edge, -1);
+    }
+}
+
+/* A paired t-test that the head's total is greater by more than this share. */
+static double paired_p_value(const pa_judging *judging, double margin) {
+    const pa_run_range *sides = judging->matched.sides;
+    pa_run_range pairs = {0, sides[PA_BASE].count};
+    double *logs = judging->scratch;
+    for (uint32_t i = 0; i < pairs.count; i++)
+        logs[i] = log(judging->comparable_totals[sides[PA_HEAD].first + i] /
+                      judging->comparable_totals[sides[PA_BASE].first + i]);
+    double mean = pa_mean(logs, pairs);
+    double squares = 0;
+    for (uint32_t i = 0; i < pairs.count; i++)
+        squares += pow(logs[i] - mean, 2);
+    double error = sqrt(squares / (pairs.count - 1) / pairs.count);
+    return pa_student_tail((mean - log1p(margin)) / fmax(error, PA_ROUNDING), pairs.count - 1);
+}
+
+/* The function whose self cost holds half of the growth, or PA_NONE. */
+static uint32_t main_grower(const pa_judging *judging, double growth) {
+    const pa_matched *matched = &judging->matched;
+    uint32_t found = PA_NONE;
+    double most = growth / 2;
+    for (uint32_t item = 0; item < matched->item_count; item++) {
+        double own = pa_item_median(judging, matched->self, item, PA_HEAD) -
+                     pa_item_median(judging, matched->self, item, PA_BASE);
+        if (own > most && !(judging->traits[item] & PA_IS_IGNORED))
+            found = item, most = own;
+    }
+    return found;
+}
+
+static bool total_has_own_limit(const pa_judging *judging) {
+    const pa_comparison *comparison = judging->matched.comparison;
+    for (size_t i = 0; i < comparison->budgets.count; i++)
+        if (comparison->budgets.items[i].limit >= PA_LIMIT_GROWTH)
+            return true;
+    return false;
+}
+
+bool pa_judge_total(pa_judging *judging) {
+    find_comparable_totals(judging);
+    const pa_run_range *sides = judging->matched.sides;
+    const double *totals = judging->comparable_totals;
+    pa_finding finding = pa_finding_of(judging, PA_FOUND_TOTAL, PA_NONE);
+    finding.before = pa_side_median(judging, totals, PA_BASE);
+    finding.after = pa_side_median(judging, totals, PA_HEAD);
+    finding.share = (finding.after - finding.before) / judging->rises.old_total;
+    double margin = 2 * judging->options.least_share;
+    bool has_named_cause = false;
+    for (size_t i = 0; i < judging->diff->findings.count; i++)
+        has_named_cause |= pa_fails_gate(judging->diff->findings.items[i].kind);
+    if (has_named_cause || total_has_own_limit(judging) || !(finding.share >= margin))
+        return true;
+    if (judging->rises.noise == PA_NOISE_NONE) {
+        if (pa_least(totals, sides[PA_HEAD]) <= pa_greatest(totals, sides[PA_BASE]))
+            return true;
+    } else {
+        if (!judging->diff->info.alternated || sides[PA_BASE].count < 2)
+            return true;
+        finding.p_value = paired_p_value(judging, margin);
+        if (!(finding.p_value <= PAIRED_P_VALUE))
+            return true;
+    }
+    uint32_t item = main_grower(judging, finding.after - finding.before);
+    if (item != PA_NONE) {
+        finding.function = judging->functions[item];
+        finding.row = item;
+    }
+    return pa_add_finding(judging, finding);
+}
+
+/* More load on a processor is neither good nor bad, and the machine's memory is not only the
+ * program's. So only the program's own peak memory can fail the gate. */
+static bool is_gated_series(const pa_spelling *series) {
+    return strcmp(series->name, "process.rss peak") == 0 ||
+           strcmp(series->name, "process.pss peak") == 0;
+}
+
+static bool judge_one_series(pa_judging *judging, uint32_t item) {
+    const pa_matched *matched = &judging->matched;
+    const double *values = pa_by_run(matched, matched->self, item);
+    const pa_spelling *series = matched->items[item].spelling;
+    double before = pa_side_median(judging, values, PA_BASE);
+    double after = pa_side_median(judging, values, PA_HEAD);
+    if (fmax(before, after) <= LEAST_SERIES_RATIO * fmin(before, after))
+        return true;
+    judging->verdicts[item].standing = PA_UNCONFIRMED;
+    if (!is_gated_series(series))
+        return true;
+    pa_run_range higher = matched->sides[after > before ? PA_HEAD : PA_BASE];
+    pa_run_range lower = matched->sides[after > before ? PA_BASE : PA_HEAD];
+    bool is_confirmed = judging->diff->info.tested_costs &&
+                        pa_least(values, higher) > LEAST_SERIES_RATIO * pa_greatest(values, lower);
+    if (!is_confirmed && after < before)
+        return true;
+    pa_finding_kind kind = after > before ? PA_FOUND_COSTLIER : PA_FOUND_CHEAPER;
+    pa_finding finding = pa_finding_of(judging, is_confirmed ? kind : PA_FOUND_UNCONFIRMED, item);
+    finding.before = before;
+    finding.after = after;
+    finding.unit = "bytes";
+    finding.runs_needed = judging->diff->info.tested_costs ? NAN : LEAST_SERIES_RUNS;
+    return pa_add_finding(judging, finding);
+}
+
+bool pa_judge_series(pa_judging *judging) {
+    const pa_matched *matched = &judging->matched;
+    judging->diff->info.tested_costs = matched->sides[PA_BASE].count >= LEAST_SERIES_RUNS &&
+                                       matched->sides[PA_HEAD].count >= LEAST_SERIES_RUNS;
+    bool ok = true;
+    for (uint32_t item = 0; ok && item < matched->item_count; item++) {
+        const uint32_t *runs_in = matched->items[item].runs_in;
+        if (runs_in[PA_BASE] + runs_in[PA_HEAD] == matched->run_count &&
+            !(judging->traits[item] & (PA_IS_IGNORED | PA_HAS_OWN_LIMIT)))
+            ok = judge_one_series(judging, item);
+    }
+    return ok;
+}
