@@ -34,6 +34,11 @@ bool fix_unit(const char *name) {
     return time || size;
 }
 
+const char *fixed_unit_for(const char *base_unit) {
+    const unit *fixed = strcmp(base_unit, "seconds") == 0 ? fixed_time_unit : fixed_byte_unit;
+    return fixed ? fixed->name : NULL;
+}
+
 void add_count(text *built, double count) {
     if (fabs(count) >= 1e18) {
         text_printf(built, "%.3g", count);

@@ -10,6 +10,9 @@
  * is no unit. */
 bool fix_unit(const char *name);
 
+/* The name that fix_unit gave for "seconds" or "bytes", or NULL. */
+const char *fixed_unit_for(const char *base_unit);
+
 void add_count(text *built, double count); /* 412,310 */
 void add_bytes(text *built, double bytes); /* 1.50 MiB */
 void add_percent(text *built, double share);

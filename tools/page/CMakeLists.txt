@@ -1,6 +1,6 @@
 # The page's front end becomes arrays of bytes. The scripts share one scope, and run in this order.
 set(scripts dom format data state grid columns details tables flame_layout flame summary lines
-  timeline_paint timeline main)
+  timeline_paint timeline verdict main)
 list(TRANSFORM scripts REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/web/\\1.js")
 set(styles frame views)
 list(TRANSFORM styles REPLACE "(.+)" "${CMAKE_CURRENT_SOURCE_DIR}/web/\\1.css")

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/render/short_names.h"
+#include "common/units.h"
 
 extern const unsigned char page_script[], page_style[];
 
@@ -62,14 +63,19 @@ void page_put_string(text *json, const char *raw) {
     text_free(&fitted);
 }
 
-/* Whole numbers are exact. Others have several digits more than the page shows. */
+/* Seven digits are more than the page shows. But where fewer come out, the number may lie on the
+ * edge between two roundings, and it takes them all to show what the text reports show. */
 void page_put_number(text *json, double value) {
+    char digits[32];
     if (!isfinite(value))
         text_add(json, "null");
     else if (fabs(value) <= LARGEST_EXACT_INTEGER && value == round(value))
         text_printf(json, "%.0f", value);
+    else if (fabs(value) >= 1 ||
+             (snprintf(digits, sizeof digits, "%.6e", fabs(value)) > 0 && digits[7] == '0'))
+        add_exact(json, value);
     else
-        text_printf(json, fabs(value) < 1 ? "%.7g" : "%.12g", value);
+        text_printf(json, "%.7g", value);
 }
 
 void page_put_member(text *json, const char *key, const char *raw) {
@@ -105,10 +111,15 @@ static const char *shown_path(const page *built, const char *path, const short_p
     return built->strip_dirs && slash ? slash + 1 : pa_path_within_library(path);
 }
 
+static bool starts_with(const char *string, const char *start) {
+    return strncmp(string, start, strlen(start)) == 0;
+}
+
 /* It only chooses a colour. */
 static bool is_library(const char *path) {
     return pa_path_within_library(path) != path || strchr("<[", *path) || strstr(path, ".so") ||
-           strstr(path, "node_modules/") || strncmp(path, "node:", strlen("node:")) == 0;
+           strstr(path, "node_modules/") || starts_with(path, "node:") ||
+           starts_with(path, "torch/");
 }
 
 /* A file is [shown path, whether a library's, whole path]. */
@@ -154,11 +165,16 @@ static void put_function(page *built, const pa_function *function, const short_p
     text_free(&name);
 }
 
-/* Views make up functions for rows of their own, so the id alone does not tell. */
+static const char *or_empty(const char *string) {
+    return string ? string : "";
+}
+
+/* Ids would not do: a page's tables can come from several profiles. */
 size_t page_add_function(page *built, const pa_function *function, const short_paths *paths) {
     text_clear(&built->identity);
-    text_printf(&built->identity, "%u %u %s\n%s", function->id, function->line, function->name,
-                function->file ? function->file : "");
+    text_printf(&built->identity, "%u %u %s\n%s\n%s\n%s", function->line, function->column,
+                function->name, or_empty(function->file), or_empty(function->object),
+                or_empty(function->symbol));
     bool is_new;
     size_t number = number_in(&built->functions, text_of(&built->identity), &is_new);
     if (is_new)
@@ -175,7 +191,7 @@ static const char *input_name(const page *built, const char *path) {
 
 void page_add_warning(page *built, const pa_warning *warning) {
     text_clear(&built->identity);
-    text_printf(&built->identity, "%s\n%s", warning->file ? warning->file : "", warning->message);
+    text_printf(&built->identity, "%s\n%s", or_empty(warning->file), warning->message);
     bool is_new;
     if (number_in(&built->warnings, text_of(&built->identity), &is_new) >= MOST_WARNINGS || !is_new)
         return;
@@ -244,8 +260,10 @@ void page_write(FILE *out, const page *built) {
     write_list(out, "files", &built->files);
     write_list(out, "functions", &built->functions);
     write_list(out, "tables", &built->tables);
+    fprintf(out, "\n\"fixedUnits\":[\"%s\",\"%s\"],", or_empty(fixed_unit_for("seconds")),
+            or_empty(fixed_unit_for("bytes")));
     fprintf(out,
-            "\n\"warningCount\":%zu,\"version\":\"%s\"}</script>\n"
+            "\"warningCount\":%zu,\"version\":\"%s\"}</script>\n"
             "<script>\n'use strict';\n%s</script>\n</body>\n</html>\n",
             built->warnings.count, pa_version(), (const char *)page_script);
 }

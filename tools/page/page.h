@@ -42,6 +42,19 @@ size_t page_add_function(page *built, const pa_function *function, const short_p
 void page_add_warning(page *built, const pa_warning *warning);
 void page_add_table(page *built, const pa_table *table, const char *name);
 
+/* A row of a table that the page cuts for itself. */
+typedef struct page_row {
+    pa_row about;
+    size_t source;    /* the table's row; for a rest row, none */
+    double *sums;     /* for a rest row, by column */
+    bool is_estimate; /* of those sums */
+} page_row;
+
+/* Only these rows of the table, or with NULL its first. `omitted` counts the others that no rest
+ * row stands for. */
+void page_add_rows(page *built, const pa_table *table, const char *name, const page_row *rows,
+                   size_t count, size_t omitted);
+
 /* The inputs, and what they say of themselves. */
 void page_add_source(page *built, const pa_profile *profile);
 

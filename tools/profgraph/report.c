@@ -11,11 +11,15 @@ enum {
     FEWEST_ROWS = 10
 };
 
+static const char *const part_names[] = {"functions", "lines", "memory"};
+
 typedef struct report {
     const pa_profile *profile;
     const pa_view_options *asked;
     const char *opening; /* the view that the user chose, or NULL */
-    const pa_metric *first_metric;
+    pa_metric *metrics;  /* the one that the page opens in comes first */
+    size_t metric_count;
+    pa_profile *parts[COUNT_OF(part_names)];
     page *built;
     bool is_cut;
     pa_warning *warnings; /* with strings of their own, since tables come and go */
@@ -37,19 +41,27 @@ static char *copy_of(const char *string) {
     return string ? tool_check_memory(strdup(string)) : NULL;
 }
 
-/* Each table repeats the profile's warnings, so only its own are kept. */
+static bool is_known(const report *r, const pa_warning *warning) {
+    const pa_warning *other;
+    for (size_t i = 0; (other = pa_profile_warning(r->profile, i)); i++)
+        if (is(other->message, warning->message))
+            return true;
+    for (size_t i = 0; i < r->warning_count; i++)
+        if (is(r->warnings[i].message, warning->message))
+            return true;
+    return false;
+}
+
+/* Each table repeats its profile's warnings, of which there can be thousands. */
 static void keep_warnings(report *r, const pa_table *table) {
     size_t index = 0;
-    while (pa_profile_warning(r->profile, index))
+    while (pa_table_describe(table)->profile == r->profile && pa_profile_warning(r->profile, index))
         index++;
     for (const pa_warning *warning; (warning = pa_table_warning(table, index)); index++) {
-        size_t known = 0;
-        while (known < r->warning_count && !is(r->warnings[known].message, warning->message))
-            known++;
-        if (known < r->warning_count)
+        if (is_known(r, warning))
             continue;
-        r->warnings = tool_resize(r->warnings, ++r->warning_count, sizeof *r->warnings);
-        r->warnings[known] =
+        r->warnings = tool_resize(r->warnings, r->warning_count + 1, sizeof *r->warnings);
+        r->warnings[r->warning_count++] =
             (pa_warning){copy_of(warning->code), copy_of(warning->message), copy_of(warning->file),
                          warning->count, warning->affects_data};
     }
@@ -77,7 +89,8 @@ static void forget_warnings(report *r) {
 static pa_view_options options_for(const report *r, const char *view, const pa_metric *metric,
                                    size_t rows) {
     pa_view_options options = *r->asked;
-    options.metric = metric->name;
+    /* Naming the metric would turn the summary of a whole trace into that of one part. */
+    options.metric = is(view, "summary") && metric == r->metrics ? r->asked->metric : metric->name;
     options.flags = (options.flags & ~(uint64_t)PA_VIEW_INVERT) | PA_VIEW_SHARED;
     if (!is(r->opening, view)) {
         options.flags &= ~(uint64_t)PA_VIEW_EACH;
@@ -163,17 +176,11 @@ static bool add_view(report *r, const char *view, bool inverted, const pa_metric
 
 /* The other metrics together get as many rows as the first. */
 static void add_in_every_metric(report *r, const char *view, bool inverted, size_t rows) {
-    if (!add_view(r, view, inverted, r->first_metric, rows))
-        return;
-    size_t others = 0;
-    while (pa_profile_metric(r->profile, others + 1))
-        others++;
-    if (others && rows != SIZE_MAX)
-        rows = rows / others > FEWEST_ROWS ? rows / others : FEWEST_ROWS;
-    const pa_metric *metric;
-    for (size_t i = 0; (metric = pa_profile_metric(r->profile, i)); i++)
-        if (!is(metric->name, r->first_metric->name))
-            add_view(r, view, inverted, metric, rows);
+    size_t others = r->metric_count > 1 && rows != SIZE_MAX ? r->metric_count - 1 : 1;
+    size_t share = rows / others > FEWEST_ROWS ? rows / others : FEWEST_ROWS;
+    for (size_t i = 0; i < r->metric_count; i++)
+        if (!add_view(r, view, inverted, &r->metrics[i], i ? share : rows))
+            return;
 }
 
 /* The flat view comes first, since paths are shortened among those of the first table that has
@@ -204,11 +211,53 @@ static pa_table *try_briefly(const pa_profile *profile, const char *view, pa_vie
     return table;
 }
 
+static void add_metric(report *r, const pa_metric *metric) {
+    for (size_t i = 0; i < r->metric_count; i++)
+        if (is(r->metrics[i].name, metric->name))
+            return;
+    r->metrics = tool_resize(r->metrics, r->metric_count + 1, sizeof *r->metrics);
+    r->metrics[r->metric_count++] = *metric;
+}
+
+static void add_metrics_of(report *r, const pa_profile *profile) {
+    for (size_t i = 0; profile && pa_profile_metric(profile, i); i++)
+        add_metric(r, pa_profile_metric(profile, i));
+}
+
+/* NULL if the profile has no such part. */
+static pa_profile *part_of(const pa_profile *profile, const char *name) {
+    pa_selection *selection = tool_check_memory(pa_selection_new());
+    pa_error err;
+    pa_profile *part = pa_selection_add(selection, PA_FILTER_PART, name, &err)
+                           ? pa_select(profile, selection, &err)
+                           : NULL;
+    pa_selection_free(selection);
+    if (!part && err.code != PA_ERR_EVIDENCE)
+        fail_on_profile(profile, &err);
+    return part;
+}
+
+static void find_metrics(report *r, const pa_table *summary) {
+    add_metric(r, pa_table_describe(summary)->metric);
+    add_metrics_of(r, r->profile);
+    for (size_t i = 0; i < COUNT_OF(part_names); i++) {
+        r->parts[i] = part_of(r->profile, part_names[i]);
+        add_metrics_of(r, r->parts[i]);
+    }
+}
+
+static void report_free(report *r) {
+    forget_warnings(r);
+    free(r->metrics);
+    for (size_t i = 0; i < COUNT_OF(part_names); i++)
+        pa_profile_free(r->parts[i]);
+}
+
 static void put_opening(text *json, const report *r) {
     text_printf(json, "\"opening\":{\"inverted\":%d,\"sorted\":%d,",
                 (r->asked->flags & PA_VIEW_INVERT) != 0, r->asked->sort != NULL);
     page_put_member(json, "view", r->opening);
-    page_put_member(json, "metric", r->first_metric->name);
+    page_put_member(json, "metric", r->metrics->name);
     page_put_end(json, "},");
 }
 
@@ -217,7 +266,7 @@ void fill_report(page *built, const pa_profile *profile, const char *view,
     report r = {.profile = profile, .asked = options};
     pa_table *summary = try_briefly(
         profile, "summary", (pa_view_options){.size = sizeof *options, .metric = options->metric});
-    r.first_metric = pa_table_describe(summary)->metric;
+    find_metrics(&r, summary);
     pa_table *opening = NULL;
     if (view || options->peek || options->skip_first ||
         (options->flags & (PA_VIEW_INVERT | PA_VIEW_EACH))) {
@@ -233,7 +282,7 @@ void fill_report(page *built, const pa_profile *profile, const char *view,
     put_opening(&built->members, &r);
     report_warnings(inputs, profile_warning, profile);
     report_warnings(inputs, own_warning, &r);
-    forget_warnings(&r);
+    report_free(&r);
     pa_table_free(opening);
     pa_table_free(summary);
 }

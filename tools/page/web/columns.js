@@ -1,6 +1,6 @@
 /* How a table's cells, and the notes under it, are put into words. */
-/* global el, formatCost, formatCount, formatCounted, formatPercent, formatValue, functions, isDark */
-/* global ROLE, ROW, report */
+/* global el, formatCost, formatCount, formatCounted, formatPercent, formatValue */
+/* global functions, isDark, ROLE, ROW, report */
 /* exported colourOf, familyOf, FAMILIES, rowName, functionLabel, figureText, shareOf, costCell */
 /* exported headingOf, gridColumns, footnotes */
 
@@ -29,7 +29,7 @@ function colourOf(fn, family = familyOf(fn)) {
   const [, firstHue, spread, saturation] = family;
   const hue = firstHue + spread * (hash >>> 8 & 255) / 255;
   const shade = 7 * (hash & 255) / 255;
-  return isDark() ? `hsl(${hue},${saturation * 0.62}%,${29 + shade}%)` :
+  return isDark() ? `hsl(${hue},${saturation * 0.66}%,${62 + shade}%)` :
     `hsl(${hue},${saturation}%,${75 + shade}%)`;
 }
 
@@ -69,7 +69,8 @@ function formatCell(table, row, column) {
 function figureText(table, row, key) {
   if (table.cell(row, key) === null) return '';
   const sign = key.endsWith('change') && table.cell(row, key) > 0 ? '+' : '';
-  return (table.isEstimate(row, key) ? '~' : '') + sign + formatCell(table, row, table.byKey.get(key));
+  return (table.isEstimate(row, key) ? '~' : '') + sign +
+    formatCell(table, row, table.byKey.get(key));
 }
 
 /* Of the total before any filter, as in text. */
@@ -91,6 +92,14 @@ function headingOf(column) {
   return HEADINGS.get(column.heading) || column.heading;
 }
 
+/* Three digits and a unit vary little in length, so the first rows and the largest figure tell. */
+function longestFigure(table, {key, cells}) {
+  const largest = cells.reduce((best, cell, i) =>
+    Math.abs(cell) > Math.abs(cells[best]) ? i : best, 0);
+  return [...table.rows.slice(0, 200), ...table.rows.slice(largest, largest + 1)]
+    .reduce((most, row) => Math.max(most, figureText(table, row, key).length), 7);
+}
+
 function figureColumn(table, column) {
   const {key, hasShare, type} = column;
   const render = row => {
@@ -98,23 +107,26 @@ function figureColumn(table, column) {
     if (hasShare) return costCell(text, shareOf(table.cell(row, key), table.metric));
     return type === 'share' ? withBar(table.cell(row, key), text) : text;
   };
-  const isWide = headingOf(column).length > 9 || !['seconds', 'bytes'].includes(table.metric.unit);
-  return {key, heading: headingOf(column), render, isFigure: true,
-    kind: `figure${hasShare ? '.shared' : ''}${type === 'share' ? '.fraction' : isWide ? '.wide' : ''}`};
+  const heading = headingOf(column);
+  const kind = hasShare ? 'figure.shared' : 'figure';
+  const letters = Math.max(longestFigure(table, column), hasShare ? 0 : 0.9 * heading.length);
+  return {key, heading, render, kind, letters: Math.ceil(letters), isFigure: true};
 }
 
 function labelColumn(table, column) {
   const isFirst = column === table.labels[0];
   const render = row => {
     const cell = column.cells[row.index];
-    if (cell === null) return isFirst && row.kind === ROW.REST ? el('span.name', null, rowName(row)) : '';
+    if (cell === null)
+      return isFirst && row.kind === ROW.REST ? el('span.name', null, rowName(row)) : '';
     if (column.key === 'status') return el('span.status', {'data-status': cell}, cell);
     if (column.type === 'text') return el('span.name', {title: cell}, cell);
     return functionLabel(functions[cell], isFirst ? rowName(row) : undefined);
   };
   const isShort = column.type === 'text' && column !== table.labels.slice(-1)[0] &&
     column.cells.every(cell => !cell || cell.length <= 16);
-  return {key: column.key, heading: headingOf(column), kind: isShort ? 'label.short' : 'label', render};
+  return {key: column.key, heading: headingOf(column),
+    kind: isShort ? 'label.short' : 'label', render};
 }
 
 /* Figures come first, so that long names cannot part them. */

@@ -1,5 +1,5 @@
 /* The embedded data, as page.c writes it: functions, tables, and searching among them. */
-/* exported report, functions, ROW, ROLE, findTable, metricNames, search */
+/* exported report, functions, ROW, ROLE, findTable, metricsOf, search */
 
 const report = JSON.parse(document.getElementById('data').textContent);
 
@@ -79,7 +79,8 @@ class Table {
 
   matches(index) {
     return this.labels.some(({type, cells}) => cells[index] !== null &&
-      (type === 'function' ? search.finds(functions[cells[index]]) : search.findsText(cells[index])));
+      (type === 'function' ? search.finds(functions[cells[index]]) :
+        search.findsText(cells[index])));
   }
 
   countMatches() {
@@ -90,10 +91,12 @@ class Table {
 }
 
 const tables = report.tables.map(written => new Table(written));
-const metricNames = [...new Set(
-  tables.filter(table => table.name === 'summary').map(table => table.metric.name))];
 
-/* A view that has a metric of its own is there only once. */
+function metricsOf(name) {
+  return [...new Set(tables.filter(table => table.name === name).map(table => table.metric.name))];
+}
+
+/* A view that is not there in the metric comes in one that it has. */
 function findTable(name, metric) {
   const named = tables.filter(table => table.name === name);
   return named.find(table => table.metric.name === metric) || named[0];
@@ -120,7 +123,8 @@ const search = {
 
   findsText(text) {
     return Boolean(this.query) &&
-      (text.toLowerCase().includes(this.lowered) || Boolean(this.pattern && this.pattern.test(text)));
+      (text.toLowerCase().includes(this.lowered) ||
+        Boolean(this.pattern && this.pattern.test(text)));
   },
 
   finds(fn) {

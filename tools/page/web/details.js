@@ -1,7 +1,7 @@
 /* The pane under a view: the chosen function's figures, its callers and its callees. */
 /* global costCell, el, figureText, fill, findTable, formatCount, formatCounted, functionLabel */
-/* global functions, headingOf, shareOf, state */
-/* exported Details */
+/* global functions, headingOf, report, shareOf, state */
+/* exported Details, heaviestRow */
 
 const MOST_NEIGHBOURS = 200;
 
@@ -42,13 +42,16 @@ function heaviestRow(tree, fn) {
 
 function linksOf(fn) {
   const [tree, lines, list] = ['tree', 'lines', 'flat'].map(name => findTable(name, state.metric));
+  const isSame = other => ['wholeName', 'file', 'line'].every(key => other[key] === fn[key]);
+  const line = lines && lines.rows.find(row => isSame(row.fn));
   const frame = tree && heaviestRow(tree, fn);
   const link = (tab, text, changes) => state.get('tab') !== tab &&
     el('button.link', {onclick: () => state.go({tab, q: null, row: null, ...changes})}, text);
   return el('p.links', null,
     frame && link('flame', 'Flame graph', {up: null, zoom: frame.index}),
     list && list.rowOf(fn) && link('flat', 'Functions'),
-    lines && lines.rowOf(fn) && link('lines', 'Lines'));
+    report.verdict && link('changes', 'Changes'),
+    line && link('lines', 'Lines', {fn: line.fn.id}));
 }
 
 class Details {
@@ -70,11 +73,13 @@ class Details {
       el('section.about', null,
         el('h2', null, fn.wholeName),
         el('p.place', null, fn.wholePlace),
-        row ? figureList(list, row) : el('p.muted', null, 'It has no row in the table of functions.'),
+        row ? figureList(list, row) :
+          el('p.muted', null, 'It has no row in the table of functions.'),
         linksOf(fn)),
       edges && neighbourList(edges, fn, 'callee', 'caller', 'Callers'),
       edges && neighbourList(edges, fn, 'caller', 'callee', 'Callees'),
-      el('button.close', {'aria-label': 'Close', onclick: () => state.set({fn: null, row: null})}, '×'));
+      el('button.close', {'aria-label': 'Close',
+        onclick: () => state.set({fn: null, row: null})}, '×'));
     if (hadFocus) this.element.querySelector('button').focus();
   }
 }

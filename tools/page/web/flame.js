@@ -79,6 +79,10 @@ class FlameView {
     return formatTotal(this.table.metric);
   }
 
+  isBlamed(row) {
+    return this.table.cell(row, 'status') === 'regressed';
+  }
+
   isEstimate(row) {
     return row !== this.root && this.table.isEstimate(row, this.key);
   }
@@ -97,17 +101,19 @@ class FlameView {
     const isMatch = thin ? thin.some(each => this.holdsMatch.has(each)) : search.finds(row.fn);
     const kinds = {
       rest: thin || !row.fn, above: frame.isAbove, estimate: !thin && this.isEstimate(row),
+      blamed: !thin && !isRoot && this.isBlamed(row),
       match: isMatch, faded: search.query && !isMatch,
     };
     const name = isRoot ? 'all' : rowName(row);
     const figure = isRoot ? this.rootLabel() : this.figure(row);
+    const colour = kinds.rest ? '' : `--colour:${this.colour(row)}`;
     const hasRoom = !thin && frame.width * this.width >= NARROWEST_NAMED_FRAME;
     frame.element = el(['div.frame', ...Object.keys(kinds).filter(kind => kinds[kind])].join('.'), {
       id: `frame-${position}`, role: 'treeitem', 'data-position': position,
       'aria-level': row.depth + 2,
       'aria-label': thin ? formatCounted(thin.length, 'narrow frame') : `${name}, ${figure}`,
       style: `left:${100 * frame.left}%;width:${100 * frame.width}%;` +
-        `top:${(row.depth + 1) * FRAME_HEIGHT}px;${kinds.rest ? '' : `--colour:${this.colour(row)}`}`,
+        `top:${(row.depth + 1) * FRAME_HEIGHT}px;${colour}`,
     }, hasRoom && [el('span.name', null, name), el('span.amount', null, figure)]);
     return frame.element;
   }
@@ -160,9 +166,12 @@ class FlameView {
     if (!frame || frame.row === this.root) return tooltip.hide();
     const {table} = this;
     const {row, thin} = frame;
-    if (thin && thin.length > 1) return tooltip.show(x, y, `${thin.length} frames too narrow to draw`);
+    if (thin && thin.length > 1)
+      return tooltip.show(x, y, `${thin.length} frames too narrow to draw`);
+    const status = table.cell(row, 'status');
     const line = column => {
-      const share = column.type === 'cost' ? shareOf(table.cell(row, column.key), table.metric) : null;
+      const share = column.type === 'cost' ?
+        shareOf(table.cell(row, column.key), table.metric) : null;
       return el('tr', null, el('th', null, headingOf(column)),
         el('td', null, figureText(table, row, column.key)),
         el('td.muted', null, share === null ? '' : formatPercent(share)));
@@ -170,6 +179,7 @@ class FlameView {
     return tooltip.show(x, y,
       el('strong', null, row.fn ? row.fn.wholeName : rowName(row)),
       row.fn && el('div.place', null, row.fn.place),
+      status && el('div.status', {'data-status': status}, status),
       el('table', null, table.figures.filter(({key}) => table.cell(row, key) !== null).map(line)),
       this.isEstimate(row) && el('div.muted', null, `~ ${table.estimateMeaning}`),
       row.indirect && el('div.muted', null, '⋯ reached through calls that are not shown here'));
@@ -189,7 +199,8 @@ class FlameView {
     switch (key) {
       case 'ArrowLeft': return atDepth(row.depth).filter(frame => frame.left < left).pop();
       case 'ArrowRight': return atDepth(row.depth).find(frame => frame.left > left);
-      case 'ArrowUp': return atDepth(row.depth - 1).filter(frame => frame.left < left + width / 2).pop();
+      case 'ArrowUp':
+        return atDepth(row.depth - 1).filter(frame => frame.left < left + width / 2).pop();
       default: return atDepth(row.depth + 1).find(frame => (frame.row.parent || this.root) === row);
     }
   }
@@ -216,6 +227,7 @@ class FlameView {
     const matches = this.table.rows.filter(row => search.finds(row.fn) && this.weights.get(row))
       .sort((a, b) => this.weights.get(b) - this.weights.get(a));
     const at = matches.indexOf(this.zoomed);
-    if (matches.length) this.zoomToRow(matches[at < 0 ? 0 : (at + step + matches.length) % matches.length]);
+    if (matches.length)
+      this.zoomToRow(matches[at < 0 ? 0 : (at + step + matches.length) % matches.length]);
   }
 }

@@ -1,4 +1,5 @@
 /* Numbers for people, by the rules of the text reports, whatever the browser's locale. */
+/* global report */
 /* exported formatCount, formatCounted, formatPercent, formatCost, formatValue, formatTotal */
 
 const TIME_UNITS = [['ns', 1e-9], ['µs', 1e-6], ['ms', 1e-3], ['s', 1]];
@@ -8,9 +9,16 @@ const UNIT_SYMBOLS = new Map([
   ['bytes', ''], ['seconds', ''], ['count', ''], ['', ''],
 ]);
 
+/* toFixed takes an exact half up, where printf takes it to the even digit. */
+function fixed(value, decimals) {
+  const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  const below = Math.trunc(value * 10 ** decimals);
+  return (isHalf && below % 2 === 0 ? below / 10 ** decimals : value).toFixed(decimals);
+}
+
 function formatCount(count) {
   if (Math.abs(count) >= 1e18) return count.toPrecision(3);
-  const digits = Math.abs(count).toFixed(0).replace(/\B(?=(\d{3})+$)/g, ',');
+  const digits = fixed(Math.abs(count), 0).replace(/\B(?=(\d{3})+$)/g, ',');
   return count <= -0.5 ? `-${digits}` : digits;
 }
 
@@ -21,20 +29,22 @@ function formatCounted(count, noun, plural = `${noun}s`) {
 /* Three digits, but none finer than `step`. */
 function formatSignificant(value, step) {
   const size = Math.abs(value);
+  if (size >= 1e-9 && size < 1e-4) return value.toFixed(1 - Math.floor(Math.log10(size)));
   if (size > 0 && size < 0.1) return String(Number(value.toPrecision(2)));
   let decimals = size < 9.995 ? 2 : size < 99.95 ? 1 : 0;
   while (decimals > 0 && step * 10 ** decimals > 1.5) decimals--;
-  return decimals ? value.toFixed(decimals) : formatCount(value);
+  return decimals ? fixed(value, decimals) : formatCount(value);
 }
 
 function formatScaled(value, step, units) {
-  const [name, size] = units.find(unit => Math.abs(value) < 999.5 * unit[1]) || units.slice(-1)[0];
+  const [name, size] = units.find(unit => report.fixedUnits.includes(unit[0])) ||
+    units.find(unit => Math.abs(value) < 999.5 * unit[1]) || units[units.length - 1];
   return `${formatSignificant(value / size, step / size)} ${name}`;
 }
 
 function formatPercent(share) {
   if (share === 0) return '0%';
-  return Math.abs(share) < 0.0005 ? '<0.1%' : `${(share * 100).toFixed(1)}%`;
+  return Math.abs(share) < 0.0005 ? '<0.1%' : `${fixed(share * 100, 1)}%`;
 }
 
 /* Seconds and bytes come with their unit. A count comes bare. */
@@ -42,7 +52,8 @@ function formatCost(cost, {unit, resolution = 0}) {
   const step = Number.isInteger(cost) ? 1 : 0;
   if (unit === 'bytes') return formatScaled(cost, step, BYTE_UNITS);
   if (unit !== 'seconds') return formatSignificant(cost, step);
-  if (Math.abs(cost) < resolution / 2) return `<${formatScaled(resolution, resolution, TIME_UNITS)}`;
+  if (Math.abs(cost) < resolution / 2)
+    return `<${formatScaled(resolution, resolution, TIME_UNITS)}`;
   return cost === 0 ? '0' : formatScaled(cost, resolution, TIME_UNITS);
 }
 

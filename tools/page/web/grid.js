@@ -8,7 +8,7 @@ const GRID_LABEL_ROOM = 240;
 
 class Grid {
   /* A column has `heading`, `kind` (a class) and `render(row)`, and may have `key`, which lets it
-   * be sorted. `onKey(key, row)` gives whether it used the key. */
+   * be sorted, and a width in `letters`. `onKey(key, row)` gives whether it used the key. */
   constructor(options) {
     this.options = options;
     this.rows = [];
@@ -39,10 +39,14 @@ class Grid {
   drawHead(sort = '') {
     const {columns, onSort} = this.options;
     fill(this.head, columns.map(column => {
-      const order = sort === column.key ? 'ascending' : sort === `-${column.key}` ? 'descending' : null;
+      const order = sort === column.key ? 'ascending' :
+        sort === `-${column.key}` ? 'descending' : null;
+      const style = column.letters && `--letters:${column.letters}ch`;
       const button = onSort && column.key &&
-        el('button', {'data-key': column.key, onclick: () => onSort(column, order)}, column.heading);
-      return el(`th.${column.kind}`, {scope: 'col', 'aria-sort': order}, button || column.heading);
+        el('button', {'data-key': column.key, onclick: () => onSort(column, order)},
+          column.heading);
+      return el(`th.${column.kind}`, {scope: 'col', 'aria-sort': order, style},
+        button || column.heading);
     }));
   }
 
@@ -76,7 +80,8 @@ class Grid {
 
   draw(always) {
     const inView = Math.ceil(this.element.clientHeight / GRID_ROW_HEIGHT);
-    const top = Math.min(Math.floor(this.element.scrollTop / GRID_ROW_HEIGHT), this.rows.length - inView);
+    const top =
+      Math.min(Math.floor(this.element.scrollTop / GRID_ROW_HEIGHT), this.rows.length - inView);
     const first = Math.max(0, top - GRID_SPARE_ROWS);
     const end = Math.min(this.rows.length, first + inView + 2 * GRID_SPARE_ROWS);
     if (!always && first === this.first && end === this.end) return;
@@ -84,18 +89,21 @@ class Grid {
     const spacer = count =>
       el('tr.spacer', {'aria-hidden': true, style: `height:${count * GRID_ROW_HEIGHT}px`});
     const {scrollTop} = this.element;
-    fill(this.body, spacer(first), Array.from({length: end - first}, (_, i) => this.drawRow(first + i)),
+    fill(this.body, spacer(first),
+      Array.from({length: end - first}, (_, i) => this.drawRow(first + i)),
       spacer(this.rows.length - end));
     this.element.scrollTop = scrollTop;
     this.element.setAttribute('aria-activedescendant', this.selected ? `row-${this.cursor}` : '');
   }
 
-  /* Scrolls no further than it must, unless `toTop`. */
+  /* A row near the view is scrolled just into it, and one further off to its middle. */
   reveal(toTop) {
     const box = this.element;
     const top = Math.max(this.cursor, 0) * GRID_ROW_HEIGHT;
     const lowest = top + GRID_ROW_HEIGHT + this.head.offsetHeight - box.clientHeight;
-    box.scrollTop = toTop ? top : Math.min(Math.max(box.scrollTop, lowest), top);
+    const nearest = Math.min(Math.max(box.scrollTop, lowest), top);
+    const isNear = Math.abs(nearest - box.scrollTop) < box.clientHeight / 2;
+    box.scrollTop = toTop ? top : isNear ? nearest : (top + lowest) / 2;
     this.draw(false);
   }
 
@@ -132,7 +140,9 @@ class Grid {
     const step = {
       ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity,
     }[event.key];
-    if (step) this.select(this.rows[Math.max(0, Math.min(this.rows.length - 1, this.cursor + step))]);
-    if (step || (this.selected && this.options.onKey(event.key, this.selected))) event.preventDefault();
+    if (step)
+      this.select(this.rows[Math.max(0, Math.min(this.rows.length - 1, this.cursor + step))]);
+    if (step || (this.selected && this.options.onKey(event.key, this.selected)))
+      event.preventDefault();
   }
 }

@@ -1,4 +1,4 @@
-/* Source with its costs: function by function, the costliest first, and in the order of the file. */
+/* Source with its costs: the costliest function first, its lines in the order of the file. */
 /* global Grid, el, figureText, footnotes, functionLabel, functions, gridColumns, nothingFound */
 /* global search, state */
 /* exported LinesView */
@@ -10,8 +10,8 @@ const KEYWORDS = 'and as async await break case class const continue def do elif
 /* One line at a time, so a string or comment of several lines goes uncoloured. */
 function highlighted(source, file) {
   const comment = /\.(pyx?|rb|sh)$/.test(file) ? '#.*' : '//.*|/\\*.*?(?:\\*/|$)';
-  const tokens = new RegExp(
-    `(${comment})|("(?:\\\\.|[^"\\\\])*"|'(?:\\\\.|[^'\\\\])*')|\\b(${KEYWORDS.replace(/ /g, '|')})\\b`);
+  const string = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/.source;
+  const tokens = new RegExp(`(${comment})|(${string})|\\b(${KEYWORDS.replace(/ /g, '|')})\\b`);
   return source.split(tokens).map((part, i) =>
     part && (i % 4 ? el(`span.${['comment', 'string', 'keyword'][i % 4 - 1]}`, null, part) : part));
 }
@@ -38,7 +38,8 @@ class LinesView {
       onSelect: row => state.set({fn: row.fn.id, row: row.rows ? null : row.index}),
     });
     this.focusTarget = this.grid.element;
-    this.element = el('div.view.lines', null, this.grid.element, el('p.notes', null, footnotes(table)));
+    this.element = el('div.view.lines', null,
+      this.grid.element, el('p.notes', null, footnotes(table)));
   }
 
   lineOf(row) {
@@ -74,7 +75,8 @@ class LinesView {
   }
 
   update() {
-    const chosen = state.pick('row', this.table.rows) || this.groups.get(state.pick('fn', functions));
+    const chosen = state.pick('row', this.table.rows) ||
+      this.groups.get(state.pick('fn', functions));
     const isSearched = this.query !== undefined && search.query !== this.query;
     if (search.query === this.query && chosen === this.grid.selected) return;
     this.query = search.query;

@@ -1,11 +1,14 @@
 /* The frame around the views: the heading, tabs, search, and the keys that work everywhere. */
-/* global FlameView, LinesView, ListView, SummaryView, TimelineView, TreeView, el, fill, findTable */
-/* global formatCount, formatCounted, isDark, isPlainKey, metricNames, report, search, state */
-/* global timelineSpans, tooltip */
+/* global FlameView, LinesView, ListView, SummaryView, TimelineView, TreeView */
+/* global el, fill, findTable, formatCount, formatCounted, isDark, isPlainKey, metricsOf */
+/* global ChangeFlameView, VerdictView, report, search, state, timelineSpans, tooltip */
 
 const TABLE_LABELS = new Map([
   ['flat', 'Functions'], ['gpu', 'GPU'], ['gaps', 'GPU gaps'], ['series', 'Utilization'],
 ]);
+
+/* A change in one of these makes the view anew. */
+const SCENE_KEYS = ['metric', 'up', 'width', 'colour'];
 
 const KEYS = [
   ['/', 'Search names and files, as text or a regular expression'],
@@ -22,24 +25,28 @@ const KEYS = [
 ];
 
 function tableTab(name, label, makeView) {
-  const table = () => findTable(name === 'tree' && state.get('up') ? 'inverted' : name, state.metric) ||
+  const table = () =>
+    findTable(name === 'tree' && state.get('up') ? 'inverted' : name, state.metric) ||
     findTable(name, state.metric);
   const asRows = shown => new (shown.shape ? TreeView : ListView)(shown, label);
   return findTable(name) && {
-    name, label,
+    name, label, table,
     makeView: () => (makeView || asRows)(table()),
     countMatches: () => table().countMatches(),
   };
 }
 
 function profileTabs() {
-  const own = ['summary', 'tree', 'inverted', 'flat', 'lines', ...findTable('flat') ? ['edges'] : []];
-  const others = new Set(report.tables.map(table => table.name).filter(name => !own.includes(name)));
+  const own = ['summary', 'tree', 'inverted', 'flat', 'lines'];
+  if (findTable('flat')) own.push('edges');
+  const others = new Set(
+    report.tables.map(table => table.name).filter(name => !own.includes(name)));
   const labelOf = name => TABLE_LABELS.get(name) || name[0].toUpperCase() + name.slice(1);
+  const summary = tableTab('summary', 'Summary', table => new SummaryView(table, tabs));
+  const flame = tableTab('tree', 'Flame graph', table => new FlameView(table));
   const tabs = [
-    findTable('summary') && {...tableTab('summary', 'Summary', table => new SummaryView(table, tabs)),
-      countMatches: null},
-    findTable('tree') && {...tableTab('tree', 'Flame graph', table => new FlameView(table)), name: 'flame'},
+    summary && {...summary, countMatches: null},
+    flame && {...flame, name: 'flame'},
     tableTab('tree', 'Call tree'),
     tableTab('flat', labelOf('flat')),
     report.timeline && {
@@ -54,10 +61,21 @@ function profileTabs() {
   return tabs;
 }
 
+function comparisonTabs() {
+  const flame = tableTab('tree', 'Flame graph', table => new ChangeFlameView(table));
+  return [
+    {name: 'verdict', label: 'Verdict', makeView: () => new VerdictView(report.verdict)},
+    tableTab('changes', 'Changes'),
+    flame && {...flame, name: 'flame'},
+    tableTab('tree', 'Call tree'),
+  ].filter(Boolean);
+}
+
 function pageTitle() {
+  if (report.verdict) return `${report.verdict.base} → ${report.verdict.head}`;
   const others = report.inputCount - 1;
-  return report.title ||
-    report.inputs[0].file.replace(/.*\//, '') + (others ? ` and ${formatCounted(others, 'more file')}` : '');
+  return report.inputs[0].file.replace(/.*\//, '') +
+    (others ? ` and ${formatCounted(others, 'more file')}` : '');
 }
 
 class App {
@@ -71,15 +89,18 @@ class App {
     });
     this.metricBox = el('select', {
       'aria-label': 'Metric', onchange: () => this.chooseMetric(this.metricBox.value),
-    }, metricNames.map(name => el('option', {value: name}, name)));
+    });
     this.panel = el('main', {role: 'tabpanel'});
     this.help = el('dialog', {'aria-label': 'Keys', onclick: () => this.help.close()},
       el('h2', null, 'Keys'),
-      el('dl', null, KEYS.map(([key, effect]) => [el('dt', null, el('kbd', null, key)), el('dd', null, effect)])),
-      el('p.muted', null, `The address holds the view, so a link restores it. Made by profkit ${report.version}.`));
+      el('dl', null, KEYS.map(([key, effect]) =>
+        [el('dt', null, el('kbd', null, key)), el('dd', null, effect)])),
+      el('p.muted', null,
+        `The address holds the view, so a link restores it. Made by profkit ${report.version}.`));
     document.title = `${pageTitle()} · profkit`;
     document.getElementById('no-script').remove();
-    document.body.append(this.makeHeader(), this.makeTabs(), this.panel, this.help, tooltip.element);
+    document.body.append(
+      this.makeHeader(), this.makeTabs(), this.panel, this.help, tooltip.element);
     document.addEventListener('keydown', event => this.press(event));
   }
 
@@ -89,7 +110,7 @@ class App {
       el('div.titles', null, el('h1', null, pageTitle()), this.overview,
         report.warningCount > 0 && chip(formatCounted(report.warningCount, 'warning')),
         report.pruned && chip('pruned')),
-      el('div.controls', null, metricNames.length > 1 && this.metricBox,
+      el('div.controls', null, this.metricBox,
         el('label.search', null, this.searchBox, el('kbd', null, '/')),
         el('button.icon.theme', {'aria-label': 'Light or dark', onclick: () => this.switchTheme()}),
         el('button.icon', {'aria-label': 'Keys', onclick: () => this.help.showModal()}, '?')));
@@ -98,8 +119,9 @@ class App {
   makeTabs() {
     for (const tab of this.tabs) {
       tab.badge = el('span.badge');
-      tab.button = el('button', {role: 'tab', 'data-tab': tab.name, onclick: event => this.open(tab, !event.detail)},
-        tab.label, tab.badge);
+      tab.button = el('button', {
+        role: 'tab', 'data-tab': tab.name, onclick: event => this.open(tab, !event.detail),
+      }, tab.label, tab.badge);
     }
     const step = event => {
       const offset = {ArrowLeft: this.tabs.length - 1, ArrowRight: 1}[event.key];
@@ -126,21 +148,30 @@ class App {
   nextMatch(step) {
     if (!search.query) return;
     const isUseful = tab => tab.countMatches && tab.countMatches() > 0;
-    const tab = [this.tab, ...this.tabs.filter(({name}) => name === 'flat'), ...this.tabs].find(isUseful);
+    const tab =
+      [this.tab, ...this.tabs.filter(({name}) => name === 'flat'), ...this.tabs].find(isUseful);
     if (tab && tab !== this.tab) state.go({tab: tab.name, row: null});
     if (tab) this.view.nextMatch(step);
   }
 
+  showMetric(table) {
+    const described = table || findTable('summary');
+    this.overview.textContent = report.verdict ? report.verdict.headline : described.overview;
+    this.metrics = table ? metricsOf(table.name) : [];
+    fill(this.metricBox, this.metrics.map(name =>
+      el('option', {value: name, selected: name === table.metric.name ? '' : null}, name)));
+    this.metricBox.hidden = this.metrics.length < 2;
+  }
+
   showView() {
-    const hadFocus = this.panel.contains(document.activeElement) || document.activeElement === document.body;
+    const hadFocus = this.panel.contains(document.activeElement) ||
+      document.activeElement === document.body;
     document.documentElement.dataset.theme = isDark() ? 'dark' : 'light';
     for (const tab of this.tabs) {
       tab.button.setAttribute('aria-selected', tab === this.tab);
       tab.button.tabIndex = tab === this.tab ? 0 : -1;
     }
-    const summary = findTable('summary', state.metric) || report.tables[0];
-    this.overview.textContent = report.overview || summary.overview;
-    this.metricBox.value = summary.metric.name;
+    this.showMetric(this.tab.table && this.tab.table());
     this.view = this.tab.makeView();
     tooltip.hide();
     fill(this.panel, this.view.element);
@@ -151,7 +182,8 @@ class App {
 
   update() {
     this.tab = this.tabs.find(tab => tab.name === state.get('tab')) || this.tabs[0];
-    const scene = JSON.stringify([this.tab.name, state.metric, state.get('up'), state.get('width'), isDark()]);
+    const scene =
+      JSON.stringify([this.tab.name, isDark(), ...SCENE_KEYS.map(key => state.get(key))]);
     const isNew = scene !== this.scene;
     const isSearched = search.query !== state.get('q');
     this.scene = scene;
@@ -159,7 +191,8 @@ class App {
     if (this.searchBox.value !== search.query) this.searchBox.value = search.query;
     if (isNew) this.showView();
     for (const tab of isNew || isSearched ? this.tabs : [])
-      tab.badge.textContent = search.query && tab.countMatches ? formatCount(tab.countMatches()) : '';
+      tab.badge.textContent =
+        search.query && tab.countMatches ? formatCount(tab.countMatches()) : '';
     this.view.update();
   }
 
@@ -170,21 +203,24 @@ class App {
 
   escape() {
     if (search.query) state.set({q: null});
-    else if (document.activeElement !== this.searchBox) state.go({zoom: null, time: null, fn: null, row: null});
+    else if (document.activeElement !== this.searchBox)
+      state.go({zoom: null, time: null, fn: null, row: null});
     this.view.focusTarget.focus({preventScroll: true});
   }
 
   press(event) {
     const {key} = event;
-    if (!isPlainKey(event) || this.help.open || (key !== 'Escape' && event.target.matches('input, select')))
+    if (!isPlainKey(event) || this.help.open ||
+      (key !== 'Escape' && event.target.matches('input, select')))
       return;
     if (key === 'Escape') this.escape();
     else if (key === '/') this.startSearch();
     else if (key === '?') this.help.showModal();
     else if (key === 't') this.switchTheme();
-    else if (key === 'b' && findTable('inverted')) state.go({up: state.get('up') ? null : 1, zoom: null, row: null});
-    else if (key === 'm' && metricNames.length > 1)
-      this.chooseMetric(metricNames[(this.metricBox.selectedIndex + 1) % metricNames.length]);
+    else if (key === 'b' && findTable('inverted'))
+      state.go({up: state.get('up') ? null : 1, zoom: null, row: null});
+    else if (key === 'm' && this.metrics.length > 1)
+      this.chooseMetric(this.metrics[(this.metricBox.selectedIndex + 1) % this.metrics.length]);
     else if (/^[1-9]$/.test(key) && this.tabs[key - 1]) this.open(this.tabs[key - 1]);
     else return;
     event.preventDefault();
@@ -197,7 +233,7 @@ function start() {
     state.values.set('tab', view);
     if (inverted) state.values.set('up', 1);
   }
-  const app = new App(profileTabs());
+  const app = new App(report.verdict ? comparisonTabs() : profileTabs());
   state.watch(() => app.update());
   app.update();
   performance.mark('usable');

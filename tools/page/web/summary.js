@@ -36,10 +36,11 @@ function costliest(table, key, title, open) {
   const cost = row => Math.abs(table.cell(row, key));
   const rows = table.rows.filter(row => row.fn && cost(row)).sort((a, b) => cost(b) - cost(a));
   return rows.length > 0 && card('neighbours', title, el('ul', null,
-    rows.slice(0, COSTLIEST_SHOWN).map(row => el('li', null, el('button', {onclick: () => open(row)},
-      el('span.figure', null,
-        costCell(figureText(table, row, key), shareOf(table.cell(row, key), table.metric))),
-      el('span.label', null, functionLabel(row.fn)))))));
+    rows.slice(0, COSTLIEST_SHOWN).map(row =>
+      el('li', null, el('button', {onclick: () => open(row)},
+        el('span.figure', null,
+          costCell(figureText(table, row, key), shareOf(table.cell(row, key), table.metric))),
+        el('span.label', null, functionLabel(row.fn)))))));
 }
 
 function cautions() {
@@ -52,8 +53,8 @@ function cautions() {
         el('li', null, `and ${formatCount(warningCount - warnings.length)} more`))),
     pruned && card('pruned', 'This page is pruned', el('p', null,
       `It keeps at most ${formatCount(pruned.rows)} rows of each table, the costliest, within a ` +
-      `budget of ${pruned.bytes / 1e6} MB. Each table says what it left out, and totals and shares ` +
-      'still count everything. A page written with --all has no budget.'))];
+      `budget of ${pruned.bytes / 1e6} MB. Each table says what it left out, and totals and ` +
+      'shares still count everything. A page written with --all has no budget.'))];
 }
 
 function inputList(title, inputs, count) {
@@ -61,7 +62,8 @@ function inputList(title, inputs, count) {
     inputs.map(input => el('li', null, el('span.name', null, input.file), ' ',
       el('span.muted', null, [input.producer, input.host].filter(Boolean).join(', on ')),
       input.command && el('code', null, input.command))),
-    count > inputs.length && el('li.muted', null, `and ${formatCounted(count - inputs.length, 'more file')}`)));
+    count > inputs.length &&
+      el('li.muted', null, `and ${formatCounted(count - inputs.length, 'more file')}`)));
 }
 
 class SummaryView {
@@ -75,7 +77,8 @@ class SummaryView {
           el('p.muted', null, `~ ${table.estimateMeaning}`))),
       el('div', null,
         cautions(),
-        flat && costliest(flat, 'self', 'Most self cost', row => state.go({tab: 'flat', fn: row.fn.id})),
+        flat && costliest(flat, 'self', 'Most self cost',
+          row => state.go({tab: 'flat', fn: row.fn.id})),
         kernels && costliest(kernels, 'device_time', 'Most device time',
           row => state.go({tab: 'kernels', row: row.index})),
         inputList('Made from', report.inputs, report.inputCount))));

@@ -3,7 +3,7 @@
 /* global segmented, state */
 /* exported ListView, TreeView, directionSwitch, nothingFound */
 
-const ROWS_OPEN_AT_FIRST = 60;
+const ROWS_OPEN_AT_FIRST = 36;
 const LEVELS_TO_A_MARGIN = 24;
 
 function directionSwitch() {
@@ -46,7 +46,8 @@ class TableView {
       isTree: Boolean(table.shape),
       decorate: (line, row) => this.decorate(line, row),
       onKey: (key, row) => this.press(key, row),
-      onSelect: row => state.set({row: row.index, fn: this.hasDetails && row.fn ? row.fn.id : null}),
+      onSelect: row =>
+        state.set({row: row.index, fn: this.hasDetails && row.fn ? row.fn.id : null}),
       onSort: (column, order) => this.sortBy(column, order),
     });
     this.focusTarget = this.grid.element;
@@ -67,7 +68,8 @@ class TableView {
   sortBy(column, order) {
     const falls = order ? order === 'ascending' : column.isFigure;
     state.set({[this.sortKey]: (falls ? '-' : '') + column.key});
-    [...this.grid.head.querySelectorAll('button')].find(each => each.dataset.key === column.key).focus();
+    [...this.grid.head.querySelectorAll('button')]
+      .find(each => each.dataset.key === column.key).focus();
   }
 
   decorate(line, row) {
@@ -114,7 +116,7 @@ class TreeView extends TableView {
     const columns = gridColumns(table);
     const button = (text, opens) => el('button', {onclick: () => this.openAll(opens)}, text);
     super(table, label, columns, [
-      ['tree', 'inverted'].includes(table.name) && directionSwitch(),
+      ['tree', 'inverted'].includes(table.name) && !report.verdict && directionSwitch(),
       button('Expand all', true), button('Collapse all', false)]);
     const named = columns.find(column => !column.isFigure);
     const plain = named.render;
@@ -142,7 +144,8 @@ class TreeView extends TableView {
   openCostliest() {
     const key = (this.table.figures.find(column => column.type === 'cost') || {}).key;
     const cost = row => Math.abs(this.table.cell(row, key) || 0);
-    const parents = this.table.rows.filter(row => row.children.length).sort((a, b) => cost(b) - cost(a));
+    const parents = this.table.rows.filter(row => row.children.length)
+      .sort((a, b) => cost(b) - cost(a));
     const open = new Set();
     let shown = Math.min(this.table.roots.length, ROWS_OPEN_AT_FIRST / 2);
     for (const row of parents) {
@@ -165,7 +168,8 @@ class TreeView extends TableView {
     for (const row of rows) {
       const isMatch = this.table.matches(row.index);
       if (isMatch || underMatch.has(row.parent)) underMatch.add(row);
-      for (let up = isMatch && row.parent; up && !this.open.has(up); up = up.parent) this.open.add(up);
+      for (let up = isMatch && row.parent; up && !this.open.has(up); up = up.parent)
+        this.open.add(up);
     }
     this.kept = new Set([...underMatch, ...this.open]);
   }

@@ -1,6 +1,6 @@
 /* Spans over utilization, on one time axis that zooms and pans. */
-/* global el, formatCounted, formatSeconds, isPlainKey, makeLanes, onResize, paintAxis, search, state */
-/* global timelineSpans, tooltip */
+/* global el, formatCounted, formatSeconds, isPlainKey, makeLanes, onResize, paintAxis */
+/* global search, state, timelineSpans, tooltip */
 /* exported TimelineView */
 
 const AXIS_HEIGHT = 24;
@@ -9,10 +9,12 @@ const LEAST_DRAG = 5;
 function timelineNotes(timeline) {
   return [
     'Drag to zoom, or click a span. Ctrl and the wheel zoom; Shift and the wheel pan.',
-    timeline.mergedSpans > 0 && `To fit the page’s budget, ${formatCounted(timeline.mergedSpans, 'span')} ` +
+    timeline.mergedSpans > 0 &&
+      `To fit the page’s budget, ${formatCounted(timeline.mergedSpans, 'span')} ` +
       `under ${formatSeconds(timeline.grain)} are joined with their neighbours.`,
     timeline.omittedSpans > 0 &&
-      `${formatCounted(timeline.omittedSpans, 'span')} below 64 levels or past 256 tracks are left out.`,
+      `${formatCounted(timeline.omittedSpans, 'span')} below 64 levels or past 256 tracks ` +
+      'are left out.',
     timeline.omittedSeries > 0 && `${timeline.omittedSeries} more series are left out.`,
     timeline.tickStride > 1 && `One tick in ${timeline.tickStride} is shown.`,
   ].filter(Boolean).map(note => el('span', null, note));
@@ -20,7 +22,8 @@ function timelineNotes(timeline) {
 
 class TimelineView {
   constructor(timeline) {
-    this.whole = {from: timeline.from, to: timeline.to > timeline.from ? timeline.to : timeline.from + 1};
+    const {from, to} = timeline;
+    this.whole = {from, to: to > from ? to : from + 1};
     this.hasTimes = timelineSpans.length > 0 || timeline.series.some(series => series.hasTimes);
     this.lanes = makeLanes(timeline);
     this.axis = el('canvas', {style: `height:${AXIS_HEIGHT}px`});
@@ -64,10 +67,12 @@ class TimelineView {
 
   update() {
     const [from, to] = state.get('time').split('~').map(Number);
-    const isZoomed = from < to && to > this.whole.from && from < this.whole.to && Number.isFinite(to - from);
+    const isZoomed = from < to && to > this.whole.from && from < this.whole.to &&
+      Number.isFinite(to - from);
     const shown = isZoomed ? {from, to} : this.whole;
     const width = this.axis.clientWidth || 1;
-    this.scale = {...shown, width, x: time => (time - shown.from) / (shown.to - shown.from) * width};
+    const x = time => (time - shown.from) / (shown.to - shown.from) * width;
+    this.scale = {...shown, width, x};
     this.reset.disabled = !isZoomed;
     this.range.textContent = !this.hasTimes ? 'The recording has no times' :
       formatSeconds(shown.to - shown.from) + (isZoomed ? ` from ${shown.from.toFixed(6)} s` : '');
@@ -91,8 +96,8 @@ class TimelineView {
   paint() {
     const style = getComputedStyle(this.element);
     const ink = {};
-    for (const name of ['text', 'muted', 'rule', 'rest', 'match', 'onMatch'])
-      ink[name] = style.getPropertyValue(`--${name.replace('M', '-m')}`);
+    for (const name of ['text', 'muted', 'rule', 'rest', 'match', 'on-colour'])
+      ink[name] = style.getPropertyValue(`--${name}`);
     const axis = this.contextOf(this.axis, AXIS_HEIGHT);
     if (this.hasTimes) paintAxis(axis, this.scale, ink, AXIS_HEIGHT, true);
     const boxes = this.lanes.map(lane => lane.canvas.getBoundingClientRect());
@@ -101,7 +106,8 @@ class TimelineView {
       if (!isInView) lane.canvas.width = 0;
       if (isInView && !lane.isPainted) {
         const context = this.contextOf(lane.canvas, lane.height);
-        paintAxis(context, this.scale, ink, this.hasTimes && !lane.isConstant ? lane.height : 0, false);
+        paintAxis(context, this.scale, ink,
+          this.hasTimes && !lane.isConstant ? lane.height : 0, false);
         lane.paint(context, this.scale, ink);
       }
       lane.isPainted = isInView;
@@ -119,7 +125,8 @@ class TimelineView {
     const length = Math.min(Math.max(to - from, whole * 1e-9, 1e-8), whole);
     const start = Math.max(this.whole.from, Math.min(from, this.whole.to - length));
     const digits = Math.min(Math.max(3 - Math.floor(Math.log10(length)), 0), 15);
-    state[how]({time: length < whole ? `${start.toFixed(digits)}~${(start + length).toFixed(digits)}` : null});
+    const range = `${start.toFixed(digits)}~${(start + length).toFixed(digits)}`;
+    state[how]({time: length < whole ? range : null});
   }
 
   showSpan(span) {
@@ -127,7 +134,8 @@ class TimelineView {
   }
 
   zoom(factor, around = (this.scale.from + this.scale.to) / 2) {
-    this.show(around - (around - this.scale.from) * factor, around + (this.scale.to - around) * factor);
+    this.show(around - (around - this.scale.from) * factor,
+      around + (this.scale.to - around) * factor);
   }
 
   pan(share) {
@@ -150,7 +158,8 @@ class TimelineView {
   }
 
   draggedRange(event) {
-    if (this.dragStart === null || Math.abs(event.clientX - this.dragStart) < LEAST_DRAG) return null;
+    if (this.dragStart === null || Math.abs(event.clientX - this.dragStart) < LEAST_DRAG)
+      return null;
     return [this.dragStart, event.clientX].sort((a, b) => a - b).map(x => this.timeAt(x));
   }
 
@@ -188,7 +197,8 @@ class TimelineView {
     const sideways = event.shiftKey ? event.deltaX || event.deltaY :
       Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
     if (event.ctrlKey || event.metaKey)
-      this.zoom(Math.exp(Math.max(-40, Math.min(event.deltaY, 40)) / 100), this.timeAt(event.clientX));
+      this.zoom(Math.exp(Math.max(-40, Math.min(event.deltaY, 40)) / 100),
+        this.timeAt(event.clientX));
     else if (sideways) this.pan(sideways / this.scale.width);
     else return;
     event.preventDefault();
@@ -206,7 +216,8 @@ class TimelineView {
 
   /* In the order of time. */
   nextMatch(step) {
-    const matches = timelineSpans.filter(span => search.finds(span.fn)).sort((a, b) => a.start - b.start);
+    const matches = timelineSpans.filter(span => search.finds(span.fn))
+      .sort((a, b) => a.start - b.start);
     const at = matches.indexOf(this.match);
     this.match = matches[at < 0 ? 0 : (at + step + matches.length) % matches.length];
     if (this.match) this.showSpan(this.match);

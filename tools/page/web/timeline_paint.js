@@ -1,5 +1,6 @@
 /* The timeline's lanes, each of which paints itself on a canvas and says what is at a point. */
-/* global colourOf, el, formatCost, formatCount, formatCounted, formatValue, functions, report, search */
+/* global colourOf, el, formatCost, formatCount, formatCounted, formatValue, functions */
+/* global isDark, report, search */
 /* exported makeLanes, paintAxis, formatSeconds, timelineSpans */
 
 const SPAN_HEIGHT = 20;
@@ -7,7 +8,7 @@ const SERIES_HEIGHT = 54;
 const STRIP_HEIGHT = 16;
 const CANVAS_FONT = '12px system-ui, sans-serif';
 
-/* The recorder's series that say most come first. Each entry has its hue and what the figure means. */
+/* The recorder's series that say most come first. Each has a hue, and what its figure means. */
 const KNOWN_SERIES = [
   [/^process\.cpu$/, 18, '100% is one core'],
   [/^process\.(rss|pss)$/, 212],
@@ -29,15 +30,17 @@ function trackName(track) {
   const input = report.inputCount > 1 && !track.rank && report.inputs[track.input];
   return [input && input.file.replace(/.*\//, ''), part('rank', null, track.rank),
     ...track.device ? [`GPU ${track.device}`, part('stream', null, track.threadId)] :
-      [part('process', track.process, track.processId), part('thread', track.thread, track.threadId)],
+      [part('process', track.process, track.processId),
+        part('thread', track.thread, track.threadId)],
   ].filter(Boolean);
 }
 
 /* A count of 0 stands for one span that never finished. */
 const timelineSpans = [];
-for (let i = 0, numbers = report.timeline ? report.timeline.spans : []; i < numbers.length; i += 6) {
-  const [track, level, start, duration, id, count] = numbers.slice(i, i + 6);
-  timelineSpans.push({track, level, start, duration, end: start + duration, fn: functions[id], count});
+for (let i = 0; report.timeline && i < report.timeline.spans.length; i += 6) {
+  const [track, level, start, duration, id, count] = report.timeline.spans.slice(i, i + 6);
+  timelineSpans.push(
+    {track, level, start, duration, end: start + duration, fn: functions[id], count});
 }
 
 class SpanLane {
@@ -69,14 +72,15 @@ class SpanLane {
       context.beginPath();
       context.rect(left, top, room - 4, SPAN_HEIGHT);
       context.clip();
-      context.fillStyle = isMatch ? ink.onMatch : ink.text;
+      context.fillStyle = span.fn ? ink['on-colour'] : ink.text;
       context.fillText(SpanLane.label(span), left + 5, top + 14);
       context.restore();
     }
   }
 
   static label({fn, count}) {
-    if (count > 1) return fn ? `${fn.name} ×${formatCount(count)}` : formatCounted(count, 'short span');
+    if (count > 1)
+      return fn ? `${fn.name} ×${formatCount(count)}` : formatCounted(count, 'short span');
     return count ? fn.name : `${fn.name} (unfinished)`;
   }
 
@@ -109,7 +113,8 @@ class TickLane {
 
   describe(time, slack) {
     const tick = this.ticks.find(([at]) => Math.abs(at - time) <= 2 * slack);
-    return tick && [el('strong', null, tick[1] || 'tick'), el('div.muted', null, `${tick[0].toFixed(6)} s`)];
+    return tick &&
+      [el('strong', null, tick[1] || 'tick'), el('div.muted', null, `${tick[0].toFixed(6)} s`)];
   }
 }
 
@@ -119,12 +124,14 @@ class SeriesLane {
     this.series = series;
     this.rank = KNOWN_SERIES.findIndex(([pattern]) => pattern.test(name));
     const [, hue, meaning] = KNOWN_SERIES[this.rank];
-    const timeOf = bucket => timeline.from + (timeline.to - timeline.from || 1) * bucket / bucketCount;
+    const timeOf = bucket =>
+      timeline.from + (timeline.to - timeline.from || 1) * bucket / bucketCount;
     this.steps = [];
     for (let i = 0; i < runs.length; i += 4) {
       const [bucket, mean, least, greatest] = runs.slice(i, i + 4);
       const end = timeOf(i + 4 < runs.length ? runs[i + 4] : bucketCount);
-      if (mean !== null) this.steps.push({start: timeOf(bucket), end, mean, least, greatest, bucket});
+      if (mean !== null)
+        this.steps.push({start: timeOf(bucket), end, mean, least, greatest});
     }
     const least = Math.min(...this.steps.map(step => step.least));
     const peak = Math.max(...this.steps.map(step => step.greatest));
@@ -142,7 +149,7 @@ class SeriesLane {
   }
 
   paint(context, {from, to, x}, ink) {
-    const shade = opacity => `hsla(${this.hue},72%,52%,${opacity})`;
+    const shade = opacity => `hsla(${this.hue},72%,${isDark() ? 64 : 52}%,${opacity})`;
     const steps = this.steps.filter(step => step.end >= from && step.start <= to);
     const left = step => Math.max(Math.round(x(step.start)), -2);
     const right = step => Math.min(Math.max(Math.round(x(step.end)), left(step) + 1), 1e4);
@@ -181,7 +188,8 @@ class SeriesLane {
     const step = this.steps.find(each => each.start <= time && time <= each.end);
     const value = number => formatValue(number, this.series.unit);
     return step && [el('strong', null, this.title), el('div', null,
-      step.least < step.greatest ? `${value(step.least)} to ${value(step.greatest)}` : value(step.mean),
+      step.least < step.greatest ? `${value(step.least)} to ${value(step.greatest)}` :
+        value(step.mean),
       this.series.hasTimes && el('span.muted', null, ` at ${formatSeconds(time)}`))];
   }
 }
@@ -219,6 +227,7 @@ function paintAxis(context, {from, to, x, width}, ink, height, isLabelled) {
     context.fillStyle = ink.rule;
     context.fillRect(Math.round(x(time)), 0, 1, height);
     context.fillStyle = ink.muted;
-    if (isLabelled) context.fillText(`${(time / size).toFixed(decimals)} ${unit}`, x(time) + 5, 16);
+    if (isLabelled && x(time) < width - 56)
+      context.fillText(`${(time / size).toFixed(decimals)} ${unit}`, x(time) + 5, 16);
   }
 }

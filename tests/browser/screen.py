@@ -1,0 +1,93 @@
+"""A page in the browser, as a user sees and handles it."""
+
+import json
+
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+import chromium
+
+NEXT_FRAMES = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+CELLS = """return [...document.querySelectorAll('tr[data-position]')].map(row =>
+    [...row.cells].map(cell => (cell.querySelector('.amount, .name') || cell).textContent))"""
+FRAMES = """return [...document.querySelectorAll('.frame')].map(frame =>
+    [frame.getAttribute('aria-label'), frame.offsetWidth / frame.parentNode.offsetWidth])"""
+
+
+class Screen:
+    def __init__(self, driver):
+        self.driver = driver
+        self.opened = set()
+        chromium.set_screen(driver, 1200, 800)
+        self.complaints()
+        self.requests()
+
+    def open(self, path, fragment=""):
+        """Loads the page afresh, as following a link would."""
+        self.path = path
+        self.opened.add(path.as_uri())
+        if self.driver.current_url.startswith(path.as_uri()):
+            self.driver.get("about:blank")
+        self.driver.get(f"{path.as_uri()}#{fragment}" if fragment else path.as_uri())
+        self.settle()
+
+    def settle(self):
+        self.driver.execute_async_script(NEXT_FRAMES)
+
+    def wait(self, condition):
+        WebDriverWait(self.driver, 20, 0.02).until(lambda _: condition())
+
+    def reopen(self):
+        self.wait(lambda: self.script("return location.hash.slice(1) === String(state.values)"))
+        self.open(self.path, self.driver.current_url.partition("#")[2])
+
+    def complaints(self):
+        return [entry["message"] for entry in self.driver.get_log("browser")]
+
+    def requests(self):
+        events = [json.loads(entry["message"])["message"]
+                  for entry in self.driver.get_log("performance")]
+        urls = {event["params"]["request"]["url"] for event in events
+                if event["method"] == "Network.requestWillBeSent"}
+        return {url for url in urls if not url.startswith(("data:", "chrome:"))}
+
+    def script(self, source, *arguments):
+        return self.driver.execute_script(source, *arguments)
+
+    def find(self, selector, text=""):
+        """The first match whose text starts with `text`."""
+        found = self.script("return [...document.querySelectorAll(arguments[0])]"
+                            ".find(each => each.textContent.startsWith(arguments[1]))",
+                            selector, text)
+        assert found, f"no {selector} starts with {text!r}"
+        return found
+
+    def texts(self, selector):
+        return self.script("return [...document.querySelectorAll(arguments[0])]"
+                           ".map(each => each.textContent)", selector)
+
+    def text(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector).text
+
+    def style(self, element, name):
+        return self.script("return getComputedStyle(arguments[0])[arguments[1]]", element, name)
+
+    def click(self, selector, text=""):
+        self.find(selector, text).click()
+
+    def actions(self):
+        return ActionChains(self.driver, duration=0)
+
+    def type(self, *keys):
+        self.actions().send_keys(*keys).perform()
+
+    def cells(self):
+        return self.script(CELLS)
+
+    def names(self):
+        return [row[-1] for row in self.cells()]
+
+    def frames(self):
+        """The label and the share of the width of each frame of a flame graph."""
+        return {label: round(width, 2) for label, width in self.script(FRAMES)}

@@ -1,0 +1,39 @@
+"""Reading the data that a page holds."""
+
+import json
+import re
+
+HOSTILE_NAMES = [
+    "</script><script>document.title='taken'</script>",
+    "<img src=x onerror=\"document.title='taken'\">",
+    "<!--<script>",
+    'quote" back\\slash &amp; ${x}',
+    "__proto__",
+]
+
+
+def data_of(html):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', html, re.DOTALL)[1])
+
+
+def table_of(data, name, metric=None):
+    return next(table for table in data["tables"]
+                if table["name"] == name and metric in (None, table["metric"]["name"]))
+
+
+def rows_of(data, name, metric=None):
+    """A table's rows, with the keys that JSON reports have."""
+    table = table_of(data, name, metric)
+    rows = [{"estimated": False} for _ in range(table["rowCount"])]
+    for column in table["columns"]:
+        for index, (row, cell) in enumerate(zip(rows, column["cells"])):
+            row[column["key"]] = cell
+            row["estimated"] |= column["estimates"][index:index + 1] == "1"
+            if column["type"] == "function" and cell is not None:
+                entry = data["functions"][cell]
+                key = "name" if column["key"] == "function" else column["key"]
+                row[key] = entry[5] if len(entry) > 5 else entry[0]
+    shape = table.get("shape", [])
+    for row, depth, marks, folded in zip(rows, shape[::3], shape[1::3], shape[2::3]):
+        row.update(depth=depth, kind="rest" if marks & 7 == 1 else "function", folded=folded)
+    return rows

@@ -1,0 +1,168 @@
+"""What goes into the HTML page. tests/browser has what the page does with it."""
+
+import os
+import random
+import resource
+import subprocess
+
+import pytest
+from pytest import approx
+
+from dumps import call, dump_of, shop
+from pages import HOSTILE_NAMES, data_of, rows_of, table_of
+from support import SAMPLES
+from traces import counter, span, trace
+
+FIGURES = ("cumulative", "self", "calls")
+
+
+@pytest.fixture
+def page(profgraph):
+    return lambda *arguments: data_of(profgraph.text(*arguments, "--format", "html"))
+
+
+def assert_same_rows(ours, theirs, keys):
+    assert len(ours) == len(theirs) > 0
+    for our, their in zip(ours, theirs):
+        assert [our.get(key) for key in keys] == approx([their[key] for key in keys], rel=1e-6)
+
+
+@pytest.mark.parametrize("sample, metric", [
+    ("wordcount.prof", "time"), ("primes.heap.pb.gz", "alloc_objects"),
+    ("routes.perf-script.txt", None), ("train.trace.json.gz", "time"),
+])
+def test_the_page_holds_the_figures_of_the_views(profgraph, page, sample, metric):
+    data = page(SAMPLES / sample, "--all")
+    chosen = [SAMPLES / sample, "--all", *(["--metric", metric] if metric else [])]
+    for name, options, keys in [
+        ("flat", ["--view", "flat", "--sort", "cumulative,self"], (*FIGURES, "name", "estimated")),
+        ("edges", ["--view", "edges"], FIGURES),
+        ("tree", [], (*FIGURES, "depth", "kind", "estimated")),
+        ("inverted", ["--invert"], ("cumulative", "depth")),
+        ("summary", ["--view", "summary"], ("value", "statement")),
+    ]:
+        theirs = profgraph.json(*chosen, *options)["rows"]
+        assert_same_rows(rows_of(data, name, metric), theirs, keys)
+
+
+@pytest.mark.parametrize("sample, views, has_timeline", [
+    ("wordcount.prof", "edges flat inverted summary tree", False),
+    ("wordcount.lprof", "lines summary", False),
+    ("pipeline.trace.bin", "series summary", True),
+    ("sieve.trace.bin", "blocks edges flat inverted series summary ticks tree", True),
+])
+def test_the_page_has_the_views_that_the_input_supports(page, sample, views, has_timeline):
+    data = page(SAMPLES / sample)
+    assert {table["name"] for table in data["tables"]} == set(views.split())
+    assert ("timeline" in data) == has_timeline and "pruned" not in data
+
+
+def test_the_extension_chooses_the_page_and_it_is_the_same_each_time(profgraph, write, tmp_path):
+    name = write("a.prof", dump_of(shop()))
+    assert profgraph.text(name, "-o", "report.HTML") == ""
+    again = profgraph.text(name, "--format", "html", env={"LC_ALL": "de_DE.UTF-8"})
+    assert (tmp_path / "report.HTML").read_text() == again
+
+
+def test_a_workbook_is_left_to_prof2xlsx(profgraph, tmp_path):
+    assert "use: prof2xlsx FILE... -o x.xlsx" in profgraph.error("a.prof", "-o", "x.xlsx")
+    assert "prof2xlsx" in profgraph.error("a.prof", "--format", "xlsx")
+    assert os.listdir(tmp_path) == []
+
+
+def test_names_cannot_leave_the_data(profgraph, write):
+    names = [*HOSTILE_NAMES, "bell\a\x1b[31m\u2028\u202e"]
+    dump = write("<b>.prof", dump_of(call("main", 1, *(call(f"/<i>.py:{n}", 1) for n in names))))
+    html = profgraph.text(dump, "--format", "html")
+    embedded = html.partition('type="application/json">')[2].partition("</script>\n<script>")[0]
+    assert "<" not in embedded and html.count("</script") == 2
+    assert {row["name"] for row in rows_of(data_of(html), "flat")} == {
+        "main", *HOSTILE_NAMES, r"bell\x07\x1b[31m\u2028\u202e"}
+
+
+def test_selection_and_cuts_apply_to_every_table(page, write):
+    data = page(write("a.prof", dump_of(shop())), "--root", "rank", "--top", 2)
+    assert [row["name"] for row in rows_of(data, "flat")] == ["rank", "<sorted>"]
+    flat = table_of(data, "flat")
+    assert (flat["omittedRows"], flat["omittedSelf"]) == (1, 1)
+    assert (flat["metric"]["selected"], flat["metric"]["total"]) == (2, 10)
+    assert [row["kind"] for row in rows_of(data, "tree")] == ["function", "function", "rest"]
+    assert "pruned" not in data
+
+
+def test_faults_are_those_of_the_other_formats(profgraph, write, tmp_path):
+    name = write("a.prof", dump_of(shop()))
+    assert "lacks the evidence" in profgraph.error(name, "--view", "gpu", "-o", "a.html")
+    assert "no metric 'x'" in profgraph.error(name, "--metric", "x", "-o", "a.html")
+    cut = write("cut.json", trace(span("a", 0, 5), span("b", 5, 9))[:-20])
+    assert "--strict" in profgraph.error(cut, "--strict", "-o", "a.html")
+    assert not (tmp_path / "a.html").exists()
+    done = profgraph.run(cut, "--format", "html")
+    [warning] = data_of(done.stdout)["warnings"]
+    assert done.stderr.count(warning["message"]) == 1
+
+
+def test_a_failed_write_leaves_the_earlier_page(profgraph, write, tmp_path):
+    write("out.html", "earlier")
+    done = subprocess.run(
+        [profgraph.program, SAMPLES / "wordcount.prof", "-o", "out.html"], cwd=tmp_path,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)),
+    )
+    assert done.returncode == 2 and b"out.html: cannot write" in done.stderr
+    assert os.listdir(tmp_path) == ["out.html"]
+    assert (tmp_path / "out.html").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("route", ["absolute", "dots", "link", "sibling"])
+def test_source_from_elsewhere_stays_out_unless_asked_for(profgraph, write, tmp_path, route):
+    folder = "work-private" if route == "sibling" else "private"
+    write(f"{folder}/notes.c", "int withheld_text;\n")
+    write("work/own.c", "int quoted_text;\n")
+    (tmp_path / "work/link.c").symlink_to(tmp_path / folder / "notes.c")
+    relative = {"dots": f"../{folder}/notes.c", "link": "link.c"}
+    path = relative.get(route, tmp_path / folder / "notes.c")
+    write("work/a.callgrind", f"events: Ir\nfl=own.c\nfn=f\n1 5\nfl={path}\nfn=g\n1 7\n")
+    write("work/b.callgrind", f"events: Ir\nfl={path}\nfn=g\n1 7\n")
+    profgraph.folder = tmp_path / "work"
+    assert "withheld_text" in profgraph.text("a.callgrind", "--view", "lines")
+    html = profgraph.text("a.callgrind", "--format", "html")
+    assert "quoted_text" in html and "withheld_text" not in html
+    assert "outside the current folder" in profgraph.run("b.callgrind", "--format", "html").stderr
+    allowed = profgraph.text("a.callgrind", "--format", "html", "--source", f"../{folder}")
+    assert "withheld_text" in allowed
+
+
+def test_source_that_the_profile_quotes_is_shown(page):
+    rows = rows_of(page(SAMPLES / "wordcount.line-profiler.txt"), "lines")
+    assert "return row[-1]" in [row["source"] for row in rows]
+
+
+def test_a_large_profile_is_pruned_to_the_budget_and_still_adds_up(profgraph, write):
+    rng = random.Random(1)
+    weights = [rng.randint(1, 1000) for _ in range(9000)]
+    name = write("wide.folded", "".join(
+        f"main;group{i % 30};{'long_' * 120}{i} {weight}\n" for i, weight in enumerate(weights)))
+    html = profgraph.text(name, "--format", "html", "--sort", "name", "--min-percent", 0)
+    data = data_of(html)
+    assert len(html.encode()) < 4.2e6 and data["pruned"]["rows"] < 9000
+    flat, rows = table_of(data, "flat"), rows_of(data, "flat")
+    assert len(rows) + flat["omittedRows"] == 9031
+    assert sum(row["self"] for row in rows) + flat["omittedSelf"] == sum(weights)
+    assert min(row["cumulative"] for row in rows) == sorted(weights)[31 - len(rows)]
+    leaves = [row for row in rows_of(data, "tree") if row["depth"] == 2]
+    assert sum(row["cumulative"] for row in leaves) == sum(weights)
+    assert sum(row["folded"] or 1 for row in leaves) == 9000
+
+
+def test_short_spans_are_joined_and_peaks_survive(page, write):
+    steps = [span("step", 10 * i, 10 * i + 9) for i in range(25000)]
+    levels = [counter("queue", 10 * i, size=900 if i == 12345 else i % 7) for i in range(25000)]
+    data = page(write("a.json", trace(span("run", 0, 300000), span("save", 260000, 290000),
+                                      *steps, *levels)))
+    timeline = data["timeline"]
+    boxes = [(data["functions"][id][0], count)
+             for id, count in zip(timeline["spans"][4::6], timeline["spans"][5::6])]
+    assert sorted(boxes) == [("run", 1), ("save", 1), ("step", 25000)]
+    assert timeline["mergedSpans"] == 25000 and "pruned" in data
+    assert max(filter(None, timeline["series"][0]["runs"][3::4])) == 900

@@ -1,0 +1,126 @@
+/* A comparison: its verdict, and the flame graph of what changed. */
+/* global FlameView, card, cautions, el, figureText, findTable, formatPercent */
+/* global functionLabel, functions, heaviestRow, isDark, legendEntry, report, search, segmented */
+/* global state */
+/* exported VerdictView, ChangeFlameView */
+
+const CHANGES_SHOWN = 12;
+const NOTABLE_SPEED_CHANGE = 0.02;
+
+/* In a report's sentences, names stand between backquotes. */
+function quoted(sentence) {
+  return sentence.split('`').map((part, i) => i % 2 ? el('code.quoted', null, part) : part);
+}
+
+function sentenceItem({text, fn}) {
+  const tree = findTable('tree');
+  const frame = tree && fn !== null && heaviestRow(tree, functions[fn]);
+  const link = (label, changes) =>
+    el('button.link', {onclick: () => state.go({fn, row: null, ...changes})}, `${label} ›`);
+  return el('li', null, quoted(text), ' ',
+    fn !== null && link('Row', {tab: 'changes'}),
+    frame && link('Flame graph', {tab: 'flame', zoom: (frame.parent || frame).index}));
+}
+
+function largestChanges(table) {
+  const size = row => Math.abs(table.cell(row, 'change'));
+  const rows = table.rows.filter(size).sort((a, b) => size(b) - size(a)).slice(0, CHANGES_SHOWN);
+  const item = row => el('li', null,
+    el('button', {onclick: () => state.go({tab: 'changes', fn: row.fn.id, row: null})},
+      el('span.change', null, figureText(table, row, 'change')),
+      el('span.status', {'data-status': table.cell(row, 'status')}, table.cell(row, 'status')),
+      el('span.label', null, functionLabel(row.fn))));
+  return rows.length > 0 && table.byKey.get('change').type === 'cost' &&
+    card('neighbours', 'Largest changes in self cost', el('ul', null, rows.map(item)));
+}
+
+class VerdictView {
+  constructor({failed, headline, overview, findings, omittedFindings, notes}) {
+    const headings = [...new Set(findings.map(finding => finding.heading))];
+    this.items = new Map(findings.map(finding => [finding, sentenceItem(finding)]));
+    const group = heading => card('sentences', heading, el('ul', null,
+      findings.filter(each => each.heading === heading).map(each => this.items.get(each))));
+    this.element = el('div.view.summary', {tabindex: -1}, el('div.columns', null,
+      el('div', null,
+        card(failed ? 'verdict.failed' : 'verdict', `${failed ? '✗' : '✓'} ${headline}`,
+          el('p', null, quoted(overview))),
+        headings.map(group),
+        omittedFindings > 0 &&
+          el('p.muted', null, `${omittedFindings} more findings are left out.`),
+        notes.length > 0 && card('remarks', 'What the evidence allows',
+          el('ul.muted', null, notes.map(note => el('li', null, quoted(note)))))),
+      el('div', null, cautions(), largestChanges(findTable('changes')))));
+    this.focusTarget = this.element;
+  }
+
+  update() {
+    for (const [{text}, item] of this.items) item.classList.toggle('match', search.findsText(text));
+  }
+}
+
+/* From -1, the greatest fall, to 1, the greatest rise. */
+function changeColour(strength) {
+  const hue = strength > 0 ? 4 : 212;
+  const depth = Math.sqrt(Math.abs(strength));
+  const lightness = isDark() ? 68 - 4 * depth : 91 - 23 * depth;
+  return `hsl(${hue},${(isDark() ? 78 : 92) * Math.sqrt(depth)}%,${lightness}%)`;
+}
+
+function speedDiffers() {
+  const {speedRatio} = report.verdict;
+  return speedRatio > 0 && Math.abs(speedRatio - 1) >= NOTABLE_SPEED_CHANGE;
+}
+
+class ChangeFlameView extends FlameView {
+  constructor(table) {
+    super(table, state.get('width') === 'before' ? 'before' : 'after');
+    /* On a machine that ran slower, every frame would be red. */
+    this.speed = speedDiffers() && !state.get('colour') ? report.verdict.speedRatio : 1;
+    /* Where nothing changed, noise must not get the strongest colour. */
+    const whole = table.roots.reduce((sum, row) => sum + Math.abs(table.cell(row, 'before')), 0);
+    this.greatest = table.rows.reduce(
+      (most, row) => Math.max(most, Math.abs(this.rise(row))), whole / 10);
+  }
+
+  rise(row) {
+    return this.table.cell(row, 'after') / this.speed - this.table.cell(row, 'before');
+  }
+
+  switches() {
+    return [
+      segmented('Widths', [['', 'Widths after'], ['before', 'Widths before']], state.get('width'),
+        width => state.go({width})),
+      speedDiffers() && segmented('Colours', [['', 'At equal speed'], ['measured', 'As measured']],
+        state.get('colour'), colour => state.go({colour}))];
+  }
+
+  legend() {
+    return [
+      legendEntry('cheaper', `background:${changeColour(-1)}`),
+      legendEntry('costlier', `background:${changeColour(1)}`),
+      this.table.rows.some(row => this.isBlamed(row)) && legendEntry('regressed', null, '.blamed'),
+      ...this.marksLegend()];
+  }
+
+  notes() {
+    const {speedRatio} = report.verdict;
+    return [
+      `Width is cumulative cost ${this.key} the change, as a mean of the runs, so ` +
+        `${this.key === 'after' ? 'removed' : 'new'} paths have none.`,
+      'Colour is change, confirmed or not.',
+      ...speedDiffers() ? [`Unchanged code cost ${formatPercent(Math.abs(speedRatio - 1))} ` +
+        `${speedRatio > 1 ? 'more' : 'less'}; colours at equal speed leave that out.`] : []];
+  }
+
+  colour(row) {
+    return changeColour(this.rise(row) / (this.greatest || 1));
+  }
+
+  figure(row) {
+    return figureText(this.table, row, 'change');
+  }
+
+  rootLabel() {
+    return report.verdict[this.key === 'after' ? 'head' : 'base'];
+  }
+}
