@@ -1,0 +1,88 @@
+"""cProfile's figures, in the layout of a pstats dump."""
+
+from __future__ import annotations
+
+import marshal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+# A file, a line and a name.
+Key = tuple[str, int, str]
+# All calls, primitive calls, self seconds and cumulative seconds.
+Figures = tuple[float, ...]
+
+
+def _add(table: dict[Any, Figures], key: object, figures: Iterable[float]) -> None:
+    table[key] = tuple(a + b for a, b in zip(table.get(key, (0, 0, 0.0, 0.0)), figures))
+
+
+def _key_of(code: Any) -> Key:
+    if isinstance(code, str):
+        return ("~", 0, code)
+    return (code.co_filename, code.co_firstlineno, code.co_name)
+
+
+def _figures_of(entry: Any) -> Figures:
+    primitive = entry.callcount - entry.reccallcount
+    return (entry.callcount, primitive, entry.inlinetime, entry.totaltime)
+
+
+class Dump:
+    """Code objects with one key add up here, where cProfile keeps only the last of them."""
+
+    def __init__(self) -> None:
+        self.functions: dict[Key, Figures] = {}
+        self.edges: dict[tuple[Key, Key], Figures] = {}
+
+    @classmethod
+    def of_entries(cls, entries: Iterable[Any]) -> Dump:
+        """Takes what a profiler's `getstats` gives."""
+        dump = cls()
+        for entry in entries:
+            caller = _key_of(entry.code)
+            _add(dump.functions, caller, _figures_of(entry))
+            for call in entry.calls or ():
+                _add(dump.edges, (caller, _key_of(call.code)), _figures_of(call))
+        return dump
+
+    def add(self, other: Dump, sign: int = 1) -> None:
+        for key, figures in other.functions.items():
+            _add(self.functions, key, (sign * each for each in figures))
+        for ends, figures in other.edges.items():
+            _add(self.edges, ends, (sign * each for each in figures))
+
+    def renamed(self, rename: Callable[[Key], Key]) -> Dump:
+        names = {key: rename(key) for key in self.functions}
+        dump = Dump()
+        for key, figures in self.functions.items():
+            _add(dump.functions, names[key], figures)
+        for (caller, callee), figures in self.edges.items():
+            _add(dump.edges, (names[caller], names[callee]), figures)
+        return dump
+
+    def keep(self, is_kept: Callable[[Key], bool]) -> None:
+        """Also drops what never finished a call."""
+        self.functions = {k: v for k, v in self.functions.items() if v[0] and is_kept(k)}
+        self.edges = {
+            (caller, callee): figures for (caller, callee), figures in self.edges.items()
+            if figures[0] and caller in self.functions and callee in self.functions
+        }
+
+    def to_bytes(self) -> bytes:
+        callers: dict[Key, dict[Key, Figures]] = {key: {} for key in self.functions}
+        for (caller, callee), figures in self.edges.items():
+            callers[callee][caller] = figures
+        # A function's two counts are stored in the opposite order to an edge's.
+        return marshal.dumps({
+            key: (primitive, calls, own, cumulative, callers[key])
+            for key, (calls, primitive, own, cumulative) in self.functions.items()
+        })
+
+    @classmethod
+    def of_bytes(cls, content: bytes) -> Dump:
+        stats: Mapping[Key, Any] = marshal.loads(content)
+        dump = cls()
+        for key, (primitive, calls, own, cumulative, callers) in stats.items():
+            dump.functions[key] = (calls, primitive, own, cumulative)
+            dump.edges.update(((caller, key), figures) for caller, figures in callers.items())
+        return dump

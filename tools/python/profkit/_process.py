@@ -1,0 +1,74 @@
+"""This process's memory and page faults. What the system does not tell is NaN."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ._basics import after_fork_in_child
+from ._chunks import NAN
+
+_STATM_SIZE = 128
+_PAGE_SIZE = os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
+
+
+def _open_statm() -> Callable[[], bytes]:
+    """os.pread gives up the GIL. Other threads would then change memory before it is read, and each
+    measured line would wait its turn behind them."""
+    try:
+        descriptor = os.open("/proc/self/statm", os.O_RDONLY)
+    except OSError:
+        return bytes
+    try:
+        import ctypes
+    except ImportError:
+        return lambda: os.pread(descriptor, _STATM_SIZE, 0)
+    pread = ctypes.PyDLL(None).pread
+    buffer = ctypes.create_string_buffer(_STATM_SIZE)
+    size, start = ctypes.c_size_t(_STATM_SIZE), ctypes.c_long(0)
+    return lambda: buffer.raw if pread(descriptor, buffer, size, start) > 0 else b""
+
+
+def _read_first_time() -> bytes:
+    global _read_statm
+    _read_statm = _open_statm()
+    return _read_statm()
+
+
+def _forget_parent() -> None:
+    global _read_statm
+    _read_statm = _read_first_time
+
+
+_read_statm: Callable[[], bytes] = _read_first_time
+after_fork_in_child(_forget_parent)
+
+
+def rss() -> float:
+    try:
+        return int(_read_statm().split(None, 2)[1]) * _PAGE_SIZE
+    except (IndexError, OSError, ValueError):
+        return NAN
+
+
+class Usage(NamedTuple):
+    rss: float
+    virtual: float
+    shared: float
+    faults: float
+    major_faults: float
+
+
+def usage() -> Usage:
+    try:
+        virtual, resident, shared = (int(each) * _PAGE_SIZE for each in _read_statm().split()[:3])
+        sizes: tuple[float, float, float] = (resident, virtual, shared)
+    except (OSError, ValueError):
+        sizes = (NAN, NAN, NAN)
+    try:
+        import resource
+    except ImportError:
+        return Usage(*sizes, NAN, NAN)
+    own = resource.getrusage(resource.RUSAGE_SELF)
+    return Usage(*sizes, own.ru_minflt + own.ru_majflt, own.ru_majflt)

@@ -1,0 +1,145 @@
+"""When captures are written: twice a second, when much is waiting, and before the process ends."""
+
+from __future__ import annotations
+
+import atexit
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Optional
+
+from . import _chunks as chunks
+from . import _trace_file as trace_file
+from . import _workers as workers
+from ._basics import IS_ON, after_fork_in_child, is_worker, warn
+from ._chunks import Chunk
+from ._ticker import Ticker
+
+_SECONDS_BETWEEN_WRITES = 0.5
+_part_numbers = itertools.count()
+
+# Each gives what it has not given yet. One that drops its records only after yielding them loses
+# nothing to a KeyboardInterrupt.
+sources: list[Callable[[], Iterable[Chunk]]] = []
+# What must happen at exit before the last write, and the reports that come after it.
+last_steps: list[Callable[[], object]] = []
+closing_reports: list[Callable[[], object]] = []
+
+
+class Session:
+    def __init__(self) -> None:
+        self.has_ended = False
+        self.is_started = False
+        self.writer = trace_file.Writer()
+        self._is_flushing = False
+        self._lock = threading.RLock()
+        self._outbox: list[Chunk] = []
+        self._ticker = Ticker(self.flush, _SECONDS_BETWEEN_WRITES)
+
+    def start(self) -> None:
+        """Call it before the first record. The empty chunk shows a death before the next write."""
+        if self.is_started:
+            return
+        self.is_started = True
+        self.send(Chunk(chunks.NAMES))
+        self._ticker.start()
+        workers.watch_for_end(hand_over, end)
+
+    def send(self, chunk: Chunk) -> None:
+        self._outbox.append(chunk)
+        self.flush()
+
+    def flush(self, *, closes: bool = False) -> None:
+        """A signal handler or a finalizer may call it again from inside."""
+        with self._lock:
+            if self._is_flushing:
+                return
+            self._is_flushing = True
+            try:
+                self._write(closes or self.has_ended)
+            except Exception as error:
+                warn(f"cannot write the trace: {error!r}; it will be incomplete", "trace")
+            finally:
+                self._is_flushing = False
+
+    def _write(self, closes: bool) -> None:
+        for source in list(sources):
+            self._outbox.extend(source())
+        batch = self._outbox[:]
+        needs_close = closes and (bool(batch) or not self.writer.is_closed)
+        if batch or needs_close:
+            self.writer.write([*batch, Chunk(chunks.CLOSE)] if needs_close else batch)
+        del self._outbox[:len(batch)]
+
+    def end(self) -> None:
+        self._ticker.stop()
+        for step in reversed(last_steps):
+            step()
+        self.has_ended = True
+        if self.is_started or (trace_file.is_named() and trace_file.is_head_of_family()):
+            # Workers that wrote in turn are one run only if their parent writes after them too.
+            self.writer.is_closed = False
+            self.flush()
+
+    def move_to(self, path: str) -> None:
+        with self._lock:
+            if self.is_started:
+                self.flush(closes=True)
+            trace_file.use(path)
+            self.writer = trace_file.Writer()
+            if trace_file.is_named() and not is_worker():
+                self.flush(closes=True)
+
+
+current = Session()
+
+
+def hand_over() -> None:
+    if current.is_started:
+        current.flush(closes=True)
+
+
+def end() -> None:
+    current.end()
+
+
+def add_part(name: str, make_file: Callable[[], bytes]) -> None:
+    """Only to a trace of the user's, since the program has the figures themselves."""
+    if trace_file.is_named():
+        current.start()
+        current.send(chunks.part(name, next(_part_numbers), make_file()))
+
+
+def mark() -> int:
+    """The offset in the trace that parts all that is captured so far from what follows."""
+    if current.is_started:
+        current.flush()
+    return trace_file.size()
+
+
+def excerpt(
+    wanted: Callable[[Chunk], bool], start: int = 0, end: Optional[int] = None, first: bytes = b""
+) -> Iterator[bytes]:
+    return trace_file.excerpt(start, end, current.writer.id, wanted, first)
+
+
+def _start_afresh() -> None:
+    global current
+    current = Session()
+    last_steps.clear()
+
+
+def _exit() -> None:
+    end()
+    if trace_file.is_head_of_family():
+        for report in closing_reports:
+            report()
+    trace_file.remove_scratch()
+
+
+if IS_ON:
+    after_fork_in_child(_start_afresh)
+    atexit.register(_exit)
+    if os.environ.get(trace_file.TRACE_VARIABLE):
+        current.move_to(os.environ[trace_file.TRACE_VARIABLE])

@@ -1,0 +1,97 @@
+"""Work that repeats in the background, on a thread that the program does not meet."""
+
+from __future__ import annotations
+
+import _thread
+import itertools
+import operator
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, Optional
+
+from ._basics import warn
+
+_LONGEST_WAIT_FOR_STOP = 30.0
+
+
+def _hiding_from_profilers() -> Iterable[object]:
+    """Steps that keep the thread which takes them out of sys.monitoring's events.
+
+    From Python 3.12 cProfile puts the calls of all threads on one stack, so ours would corrupt the
+    program's profile. Even entering a Python function would, so the steps are all in C.
+    """
+    if sys.version_info < (3, 12):
+        return ()
+    try:
+        from ctypes import PYFUNCTYPE, c_void_p, pythonapi
+
+        own_state = PYFUNCTYPE(c_void_p)(("PyThreadState_Get", pythonapi))
+        stop_events = PYFUNCTYPE(None, c_void_p)(("PyThreadState_EnterTracing", pythonapi))
+    except (ImportError, AttributeError):
+        return ()
+    return map(stop_events, map(_call, [own_state]))
+
+
+_call: Callable[[Any], object] = operator.methodcaller("__call__")
+
+
+class Ticker:
+    """It is no threading.Thread, since some programs join every one of those."""
+
+    def __init__(self, act: Callable[[], object], interval: float) -> None:
+        self._act = act
+        self._interval = interval
+        self._thread_id: Optional[int] = None
+
+    def start(self) -> None:
+        go_on, running = _thread.allocate_lock(), _thread.allocate_lock()
+
+        def repeat() -> None:
+            try:
+                while not go_on.acquire(timeout=self._interval):
+                    self._act()
+            except Exception as error:
+                warn(f"stopped measuring in the background after {error!r}")
+            finally:
+                running.release()
+
+        go_on.acquire()
+        running.acquire()
+        steps = itertools.chain(_hiding_from_profilers(), map(_call, [repeat]))
+        try:
+            self._thread_id = _thread.start_new_thread(list, (steps,))
+        except RuntimeError:
+            return  # The interpreter is ending, or out of threads.
+        _running[self] = go_on, running
+
+    def stop(self) -> bool:
+        """Says whether it was running."""
+        locks = _running.pop(self, None)
+        if locks is None:
+            return False
+        go_on, running = locks
+        go_on.release()
+        if _thread.get_ident() != self._thread_id:
+            running.acquire(timeout=_LONGEST_WAIT_FOR_STOP)
+        return True
+
+
+_running: dict[Ticker, tuple[_thread.LockType, _thread.LockType]] = {}
+_paused: list[Ticker] = []
+
+
+def _pause_all() -> None:
+    """A fork must not catch one holding a lock, and Python warns of a fork beside any thread."""
+    _paused.extend([ticker for ticker in list(_running) if ticker.stop()])
+
+
+def _resume_all() -> None:
+    while _paused:
+        _paused.pop().start()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_pause_all, after_in_parent=_resume_all, after_in_child=_paused.clear
+    )
