@@ -8,8 +8,7 @@
 
 static void add_text_cell(text *line, const char *raw) {
     text printable = {0};
-    /* A spreadsheet would take these for the start of a formula. */
-    if (*raw && strchr("=+-@", *raw))
+    if (reads_as_formula(raw))
         text_add(&printable, "'");
     text_add_printable(&printable, raw);
     bool quoted = strpbrk(text_of(&printable), ",\";") != NULL;
@@ -23,8 +22,10 @@ static void add_text_cell(text *line, const char *raw) {
 /* `owner` is the key of a function column that is not inline, or NULL. */
 static void add_field(text *line, field value, const char *owner, bool is_heading) {
     text_add(line, ",");
-    if (is_heading)
-        text_printf(line, "%s%s%s", owner ? owner : "", owner ? "_" : "", value.key);
+    if (is_heading && owner)
+        text_printf(line, "%s_%s", owner, value.key);
+    else if (is_heading)
+        add_text_cell(line, value.key); /* it may hold a group's name */
     else if (value.text)
         add_text_cell(line, value.text);
     else if (value.type == PA_COLUMN_FLAG)

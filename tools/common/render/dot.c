@@ -53,10 +53,14 @@ static void write_figures(drawing *d, size_t row, const char *separator) {
         add_figure(&d->words, &d->cell, row, column);
         if (!d->cell.length)
             continue;
-        if (column.is_share)
+        if (column.is_share) {
             fprintf(d->out, " (%s%%)", text_of(&d->cell));
-        else
-            fprintf(d->out, "%s%s %s", before, column.heading, text_of(&d->cell));
+        } else {
+            fputs(before, d->out);
+            write_escaped(d->out, column.heading);
+            fputc(' ', d->out);
+            write_escaped(d->out, text_of(&d->cell));
+        }
         before = separator;
     }
 }

@@ -39,3 +39,13 @@ void fields_of_function(field fields[FUNCTION_FIELD_COUNT], const pa_table *tabl
 bool is_inline_function(const pa_column *column) {
     return strcmp(column->key, "function") == 0;
 }
+
+/* East Asian versions of Excel take the wide signs too. */
+bool reads_as_formula(const char *raw) {
+    static const char *const signs[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+    raw += strspn(raw, " ");
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (*raw == *signs[i] && strncmp(raw, signs[i], strlen(signs[i])) == 0)
+            return true;
+    return false;
+}

@@ -28,4 +28,7 @@ void fields_of_function(field fields[FUNCTION_FIELD_COUNT], const pa_table *tabl
 /* Whether a function column's fields stand directly in the row, rather than under its key. */
 bool is_inline_function(const pa_column *column);
 
+/* Whether a spreadsheet may take the text for a formula, once it has trimmed it. */
+bool reads_as_formula(const char *raw);
+
 #endif

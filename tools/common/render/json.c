@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/render/fields.h"
 #include "common/render/render.h"
@@ -130,11 +131,29 @@ static json_t *head_object(const pa_table *table) {
     return head;
 }
 
+/* jansson leaves the controls above ASCII as they are, and JSON often goes to a terminal. Their
+ * printable spelling is also JSON's, but that of DEL, which does nothing, is not. */
+static void write_harmless(FILE *out, char *json) {
+    if (!strpbrk(json, "\xC2\xE2")) {
+        fputs(json, out);
+        return;
+    }
+    text spelled = {0};
+    for (char *found; (found = strchr(json, '\x7F')); json = found + 1) {
+        *found = '\0';
+        text_add_printable(&spelled, json);
+        text_add(&spelled, "\x7F");
+    }
+    text_add_printable(&spelled, json);
+    fputs(text_of(&spelled), out);
+    text_free(&spelled);
+}
+
 /* Writes the object without its closing brace, and frees it. */
 static void write_open_object(FILE *out, json_t *object) {
     char *members = tool_check_memory(json_dumps(object, JSON_EMBED));
     fputc('{', out);
-    fputs(members, out);
+    write_harmless(out, members);
     free(members);
     json_decref(object);
 }

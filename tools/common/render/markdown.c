@@ -1,6 +1,8 @@
-/* A GitHub-flavoured table, for issues and pull requests. */
+#include "common/render/markdown.h"
+
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/render/guides.h"
 #include "common/render/wording.h"
@@ -9,8 +11,20 @@ enum {
     GUIDE_ROOM = 96
 };
 
-/* Escapes all that could format, link, mention someone or end the cell. */
-static void write_escaped(FILE *out, const char *printable) {
+/* GitHub links bare addresses. */
+static bool starts_link(const char *printable, const char *at) {
+    return strncmp(at, "://", 3) == 0 ||
+           (*at == '.' && at - printable >= 3 && strncasecmp(at - 3, "www", 3) == 0);
+}
+
+/* GitHub finds mentions and issue numbers after it has undone backslashes, but not across a
+ * comment. */
+static bool starts_reference(const char *at) {
+    return (*at == '@' && isalnum((unsigned char)at[1])) ||
+           (*at == '#' && isdigit((unsigned char)at[1]));
+}
+
+void write_markdown_text(FILE *out, const char *printable) {
     for (const char *at = printable; *at; at++) {
         const char *entity = *at == '<'   ? "&lt;"
                              : *at == '>' ? "&gt;"
@@ -20,18 +34,23 @@ static void write_escaped(FILE *out, const char *printable) {
                            isalnum((unsigned char)at[1]);
         if (entity)
             fputs(entity, out);
-        else if (strchr("\\`*_[]|~#!$@", *at) && !inside_word)
+        else if ((strchr("\\`*_[]|~#!$@", *at) && !inside_word) || starts_link(printable, at))
             fprintf(out, "\\%c", *at);
         else
             fputc(*at, out);
+        if (starts_reference(at))
+            fputs("<!-- -->", out);
     }
 }
 
 static void write_headings(FILE *out, const wording *words) {
-    for (size_t i = 0; i < words->figure_count; i++)
-        fprintf(out, "| %s ", words->figures[i].heading);
-    for (size_t i = 0; i < words->label_count; i++)
-        fprintf(out, "| %s ", words->labels[i].heading);
+    for (size_t i = 0; i < words->figure_count + words->label_count; i++) {
+        fputs("| ", out);
+        write_markdown_text(out, i < words->figure_count
+                                     ? words->figures[i].heading
+                                     : words->labels[i - words->figure_count].heading);
+        fputc(' ', out);
+    }
     fputs("|\n", out);
     for (size_t i = 0; i < words->figure_count + words->label_count; i++)
         fputs(i < words->figure_count ? "|--:" : "|:--", out);
@@ -55,7 +74,7 @@ static void write_row(FILE *out, const wording *words, guides *lines, size_t row
         text_clear(&cell);
         add_figure(words, &cell, row, words->figures[i]);
         fputs("| ", out);
-        write_escaped(out, text_of(&cell));
+        write_markdown_text(out, text_of(&cell));
         fputc(' ', out);
     }
     for (size_t i = 0; i < words->label_count; i++) {
@@ -66,10 +85,10 @@ static void write_row(FILE *out, const wording *words, guides *lines, size_t row
         fputs("| ", out);
         write_guides(out, text_of(&cell));
         fputs(name.mark, out);
-        write_escaped(out, text_of(&name.name));
+        write_markdown_text(out, text_of(&name.name));
         if (name.place.length) {
             fputs(" · ", out);
-            write_escaped(out, text_of(&name.place));
+            write_markdown_text(out, text_of(&name.place));
         }
         fputs(pa_table_row(words->table, row)->kind == PA_ROW_REFERENCE ? " +++ " : " ", out);
     }
@@ -84,11 +103,11 @@ static void render_markdown(FILE *out, const pa_table *table, const render_optio
     text line = {0};
     add_source(&words, &line);
     fputs("**", out);
-    write_escaped(out, text_of(&line));
+    write_markdown_text(out, text_of(&line));
     fputs("**: ", out);
     text_clear(&line);
     add_overview(&words, &line);
-    write_escaped(out, text_of(&line));
+    write_markdown_text(out, text_of(&line));
     fputs("\n\n", out);
     write_headings(out, &words);
     for (size_t row = 0; row < words.info->row_count && !ferror(out); row++)
@@ -96,7 +115,7 @@ static void render_markdown(FILE *out, const pa_table *table, const render_optio
     for (size_t i = 0; text_clear(&line), add_footnote(&words, &line, i); i++) {
         if (line.length) {
             fputc('\n', out);
-            write_escaped(out, text_of(&line));
+            write_markdown_text(out, text_of(&line));
             fputc('\n', out);
         }
     }

@@ -33,6 +33,9 @@ static void choose_column(wording *words, size_t index) {
     bool is_first_label = is_label(column) && words->label_count == 0;
     if (!shown.heading || !(is_first_label || has_known_cell(words, index)))
         return;
+    /* A heading may be the name of a group or a metric. */
+    text_add_printable(&words->headings[index], shown.heading);
+    shown.heading = text_of(&words->headings[index]);
     if (is_label(column)) {
         words->labels[words->label_count++] = shown;
     } else {
@@ -47,6 +50,8 @@ wording wording_of(const pa_table *table, const render_options *options) {
     wording words = {.table = table,
                      .info = info,
                      .paths = shorten_paths(table, options->strip_dirs),
+                     .headings = tool_alloc(info->column_count, sizeof(text)),
+                     .heading_count = info->column_count,
                      .figures = tool_alloc(2 * info->column_count, sizeof(shown_column)),
                      .labels = tool_alloc(info->column_count, sizeof(shown_column))};
     for (size_t index = 0; index < info->column_count; index++)
@@ -56,6 +61,9 @@ wording wording_of(const pa_table *table, const render_options *options) {
 
 void wording_free(wording *words) {
     short_paths_free(&words->paths);
+    for (size_t i = 0; i < words->heading_count; i++)
+        text_free(&words->headings[i]);
+    free(words->headings);
     free(words->figures);
     free(words->labels);
 }

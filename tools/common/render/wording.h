@@ -17,6 +17,8 @@ typedef struct wording {
     const pa_table *table;
     const pa_table_info *info;
     short_paths paths;
+    text *headings; /* by the table's column */
+    size_t heading_count;
     shown_column *figures, *labels; /* figures come first, so that long names cannot part them */
     size_t figure_count, label_count;
 } wording;
