@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/compare.h"
+
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int order_texts(const char *a, const char *b) {
@@ -20,8 +22,26 @@ static const pa_function *function_in(const entry *of, size_t label_index) {
     return found ? found : &none;
 }
 
+static char *without_addresses(const char *name) {
+    char *copy = tool_check_memory(strdup(name));
+    pa_strip_addresses(copy);
+    return copy;
+}
+
+/* An address in a name is another in every process. */
+static int order_names(const char *a, const char *b) {
+    if (!a || !b || (!strstr(a, "0x") && !strstr(b, "0x")))
+        return order_texts(a, b);
+    char *left = without_addresses(a);
+    char *right = without_addresses(b);
+    int order = strcmp(left, right);
+    free(left);
+    free(right);
+    return order;
+}
+
 static int order_functions(const pa_function *a, const pa_function *b, bool by_line) {
-    int order = order_texts(a->name, b->name);
+    int order = order_names(a->name, b->name);
     order = order ? order : order_texts(a->file, b->file);
     order = order ? order : order_texts(a->object, b->object);
     return order || !by_line ? order : ORDER(a->line, b->line);
@@ -46,6 +66,7 @@ static int order_places(const entry *a, const entry *b) {
         order = left->line != right->line ? ORDER(left->line, right->line)
                                           : ORDER(left->column, right->column);
         order = order ? order : order_texts(left->symbol, right->symbol);
+        order = order ? order : order_texts(left->name, right->name);
     }
     return order;
 }

@@ -47,16 +47,19 @@ static void warn_of_missing_source(runs *all, const pa_table *lines) {
                     all->warning_count);
 }
 
+/* A table repeats the warnings of its profile, which in a trace may be one of the parts. */
 static void gather_warnings(runs *all, const run *of) {
     size_t first = all->warning_count;
-    size_t inherited = 0;
+    size_t own = 0;
     const pa_warning *warning;
-    while ((warning = pa_profile_warning(of->profile, inherited)))
-        add_warning(all, *warning, first + inherited++);
-    for (size_t id = 0; id < SHEET_COUNT; id++)
-        for (size_t i = inherited;
-             of->tables[id] && (warning = pa_table_warning(of->tables[id], i)); i++)
-            add_warning(all, *warning, first + inherited);
+    while ((warning = pa_profile_warning(of->profile, own++)))
+        add_warning(all, *warning, all->warning_count);
+    for (size_t id = 0; id < SHEET_COUNT; id++) {
+        const pa_table *table = of->tables[id];
+        size_t i = table && pa_table_describe(table)->profile == of->profile ? own - 1 : 0;
+        while (table && (warning = pa_table_warning(table, i++)))
+            add_warning(all, *warning, first);
+    }
     if (of->tables[SHEET_LINES] && !has_source_warning(all, first))
         warn_of_missing_source(all, of->tables[SHEET_LINES]);
     for (size_t i = first; all->asked->separate && i < all->warning_count; i++)

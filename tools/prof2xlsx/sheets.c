@@ -25,9 +25,9 @@ static const column_choice call_columns[] = {
 
 static const column_choice block_columns[] = {
     {"name", "Block"}, {"depth", NULL}, {"cumulative", NULL}, {"share", "Cumulative share"},
-    {"cumulative%", ""}, {"self", NULL}, {"calls", NULL}, {"open", "Never finished"}, SPREAD,
-    {"mean_cpu", "Mean CPU"}, {"mean_gpu", "Mean GPU"}, {"peak_memory", NULL},
-    {"memory_growth", NULL}, {0}};
+    {"cumulative%", ""}, {"self", NULL}, {"calls", NULL}, {"open", "Never finished"},
+    {"failed", NULL}, SPREAD, {"mean_cpu", "Mean CPU"}, {"mean_gpu", "Mean GPU"},
+    {"peak_memory", NULL}, {"memory_growth", NULL}, {0}};
 
 static const column_choice tick_columns[] = {
     {"path", "Block"}, {"name", "Stretch"}, {"total", NULL}, {"share", NULL}, {"total%", ""},

@@ -90,16 +90,20 @@ static bool choose_figure(spread *self, const char *key, bool keeps_order) {
 }
 
 static size_t fill_columns(grid_column *columns, text *headings, const spread *self,
-                           const comparison *rule, const char *key) {
+                           const comparison *rule) {
     static const char *const places[][2] = {
         {"File", "file"}, {"Line", "line"}, {"Object", "object"}};
     size_t count = 0;
     for (size_t i = 0; i < self->label_count; i++)
         columns[count++] = (grid_column){.heading = rule->labels[i].heading};
-    const char *unit = unit_of_column(self->any, pa_table_find_column(self->any, key));
-    for (size_t i = 0; i < self->all->count; i++)
-        columns[count++] = (grid_column){
-            .heading = self->all->items[i].name, .unit = unit, .kind = self->kind, .is_kept = true};
+    for (size_t i = 0; i < self->all->count; i++) {
+        const pa_table *table = self->rows.runs[i].table;
+        columns[count++] =
+            (grid_column){.heading = self->all->items[i].name,
+                          .unit = table ? unit_of_column(table, self->figures[i]) : NULL,
+                          .kind = self->kind,
+                          .is_kept = true};
+    }
     bool has_two_functions = pa_table_find_column(self->any, "callee") != PA_NO_COLUMN;
     for (size_t i = 0; i < self->label_count * PLACE_PARTS; i++) {
         if (has_two_functions)
@@ -119,7 +123,7 @@ static void write_figure(book *file, spread *self, const comparison *rule, compa
     text headings[MOST_LABELS * PLACE_PARTS] = {0};
     grid_column *columns =
         tool_alloc(self->all->count + MOST_LABELS + COUNT_OF(headings) + 1, sizeof *columns);
-    size_t count = fill_columns(columns, headings, self, rule, figure.key);
+    size_t count = fill_columns(columns, headings, self, rule);
     uint64_t top = self->all->asked->view.top;
     size_t rows = top && top < self->rows.count ? (size_t)top : self->rows.count;
     text footnote = {0};

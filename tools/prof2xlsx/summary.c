@@ -107,6 +107,11 @@ static void put_metric(front *page, const pa_metric *metric, bool is_shown) {
     text_free(&line);
 }
 
+/* The profile, or the part of a trace that stands for it. */
+static const pa_profile *summed_up(const run *of) {
+    return pa_table_describe(of->tables[SHEET_SUMMARY])->profile;
+}
+
 /* A log of utilization has a metric only for form's sake. */
 static void write_totals(front *page, const run *only) {
     if (only->metric->total == 0 && !only->costliest)
@@ -114,10 +119,10 @@ static void write_totals(front *page, const run *only) {
     front_section(page, "Totals", (const char *[]){"Value", "Unit", "Share"});
     put_metric(page, only->metric, true);
     const pa_metric *metric;
-    for (size_t i = 0; (metric = pa_profile_metric(only->profile, i)); i++)
+    for (size_t i = 0; (metric = pa_profile_metric(summed_up(only), i)); i++)
         if (metric != only->metric)
             put_metric(page, metric, false);
-    double calls = pa_profile_calls(only->profile);
+    double calls = pa_profile_calls(summed_up(only));
     if (!isnan(calls))
         put_amount(page, "Calls", LOOK_PLAIN, amount_cell(calls, NULL, false), NULL, NAN);
 }
@@ -222,7 +227,7 @@ static void write_runs(front *page, const runs *all) {
     size_t heading_row = page->row - 1;
     for (const run *each = all->items; each < all->items + all->count; each++) {
         bool is_costed = each->costliest || each->metric->total != 0;
-        double calls = all->asked->inputs.selection ? NAN : pa_profile_calls(each->profile);
+        double calls = all->asked->inputs.selection ? NAN : pa_profile_calls(summed_up(each));
         const cell cells[] = {
             text_cell(each->name, LOOK_PLAIN),
             amount_cell(is_costed ? each->metric->selected : NAN, metric->unit, false),
@@ -273,4 +278,5 @@ void write_summary(front *page, const runs *all, const contents *list) {
             write_costliest(page, first->costliest);
     }
     write_contents(page, list);
+    front_close(page);
 }

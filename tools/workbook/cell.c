@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/render/fields.h"
+
 enum {
     MOST_CHARACTERS = 32767, /* of UTF-16 */
     ESCAPE_LENGTH = sizeof "_x0000_" - 1,
@@ -112,7 +114,7 @@ void put_cell(book *self, lxw_worksheet *sheet, size_t row, size_t column, cell 
     text_clear(&self->scratch);
     if (value.text)
         add_cell_text(&self->scratch, value.text);
-    if (value.text && *value.text && strchr("=+-@", *value.text))
+    if (value.text && reads_as_formula(value.text))
         value.shown.notation = NOTATION_TEXT;
     value.shown.is_tiny = rounds_to_zero(value) && !value.shown.is_signed;
     lxw_format *format = format_for(&self->formats, self->file, value.shown);

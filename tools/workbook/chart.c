@@ -44,7 +44,7 @@ static void style_value_axis(book *self, lxw_chart_axis *axis, const char *unit)
     chart_axis_major_gridlines_set_line(axis, &(lxw_chart_line){.color = COLOUR_RULE});
     bool of_bytes = unit && strncmp(unit, "bytes", strlen("bytes")) == 0;
     chart_axis_set_num_format(
-        axis, of_bytes ? "[>=10000000000]0.0,,,\" GB\";[>=1000000]#,##0.0,,\" MB\";#,##0"
+        axis, of_bytes ? "[>=10000000000]0.0,,,\" GB\";[>=100000]#,##0.0#,,\" MB\";#,##0"
                        : "[>=100000000]#,##0,,\" M\";[>=1000]#,##0;General");
 }
 

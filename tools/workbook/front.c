@@ -11,7 +11,8 @@ enum {
     CHART_COLUMN = FRONT_FIGURES + 2,
     LINE_HEIGHT = 15,
     TITLE_HEIGHT = 32,
-    MOST_ROW_HEIGHT = 409
+    MOST_ROW_HEIGHT = 409,
+    MOST_ROWS_ON_ONE_PAGE = 80
 };
 
 front front_open(book *owner, const char *name) {
@@ -97,4 +98,9 @@ void front_chart(front *page, lxw_chart *chart, int height) {
     place_chart(page->owner, page->sheet, chart,
                 (chart_place){1, CHART_COLUMN, 0, page->chart_bottom, height});
     page->chart_bottom += height + CHART_GAP;
+}
+
+void front_close(front *page) {
+    if (page->row <= MOST_ROWS_ON_ONE_PAGE)
+        worksheet_fit_to_pages(page->sheet, 1, 1);
 }

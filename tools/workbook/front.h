@@ -38,4 +38,7 @@ void front_links(front *page, const char *name, size_t parts, double rows, const
 /* Puts a chart under the earlier ones. */
 void front_chart(front *page, lxw_chart *chart, int height);
 
+/* Makes it print on one page, if it would still be legible. */
+void front_close(front *page);
+
 #endif

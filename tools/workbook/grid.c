@@ -211,9 +211,10 @@ static void add_part(book *self, const layout *plan, size_t part, bool is_last) 
     put_headings(self, sheet, plan);
     for (size_t row = 0; row < rows; row++)
         put_row(self, sheet, plan, first + row, row + 1);
+    /* The library refuses a filter that ends in a row which has already gone to disk. */
+    set_up_sheet(self, sheet, plan, rows, has_footnote ? rows + 2 : rows);
     if (has_footnote)
         put_cell(self, sheet, rows + 2, 0, text_cell(list->footnote, LOOK_QUIET));
-    set_up_sheet(self, sheet, plan, rows, has_footnote ? rows + 2 : rows);
 }
 
 size_t add_grid(book *self, const grid *list) {

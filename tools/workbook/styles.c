@@ -88,6 +88,8 @@ static lxw_format *make_format(lxw_workbook *file, style wanted) {
     format_set_align(format, LXW_ALIGN_VERTICAL_CENTER);
     if (wanted.wraps)
         format_set_text_wrap(format);
+    else if (wanted.is_right)
+        format_set_shrink(format); /* rather than show ### */
     return format;
 }
 

@@ -126,7 +126,8 @@ static void take(sheet_plan *plan, offer *offered, const char *heading, bool is_
         .kind = kind,
         .has_bars = kind == COLUMN_SHARE,
         .is_fine = strcmp(about->key, "cost_per_hit") == 0,
-        .is_rare = kind == COLUMN_FLAG || strcmp(about->key, "open") == 0,
+        .is_rare = kind == COLUMN_FLAG || strcmp(about->key, "open") == 0 ||
+                   strcmp(about->key, "failed") == 0,
         .is_detail = is_detail};
 }
 
