@@ -6,6 +6,7 @@
 #ifndef ANALYSIS_ANALYSIS_H
 #define ANALYSIS_ANALYSIS_H
 
+#include "analysis/changes.h"
 #include "analysis/common.h"
 #include "analysis/compare.h"
 #include "analysis/load.h"
