@@ -51,5 +51,6 @@ void print_help(const command *self, FILE *out) {
                 "cannot be run, and 127 if it is not found.\n",
                 tool_name());
     else
-        fprintf(out, "\nThe exit status is 0, or 2 after any trouble.\n");
+        fprintf(out, "\nThe exit status is %s.\n",
+                self->statuses ? self->statuses : "0, or 2 after any trouble");
 }

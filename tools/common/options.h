@@ -42,6 +42,7 @@ typedef struct command {
     const option_group *groups; /* up to one without a title, like the lists */
     const help_list *lists;
     const char *examples;
+    const char *statuses; /* ends "The exit status is ", where that is not just 0 or 2 */
     text *echo; /* if not NULL, receives the options of the groups with `echoed_settings` */
     const void *echoed_settings;
 } command;

@@ -7,6 +7,7 @@
 #include "common/inputs.h"
 #include "common/output.h"
 #include "profplot/plot.h"
+#include "profplot/trend.h"
 
 enum {
     DEFAULT_WIDTH = 1100,
@@ -31,6 +32,7 @@ static const plot_kind kinds[] = {
     {{"icicle", "the call tree, hanging down from its roots"}, plot_icicle},
     {{"timeline", "spans over time, by thread and depth, and GPU work by stream"}, plot_timeline},
     {{"bars", "the time in each block, or else the costliest functions or lines"}, plot_bars},
+    {{"trend", "costs from commit to commit, with their changes, from a profdb database"}, NULL},
 };
 
 static const char *const format_names[] = {
@@ -42,6 +44,8 @@ typedef struct picture_size {
 
 typedef struct settings {
     plot_fn *draw;
+    const plot_kind *kind; /* if one was named */
+    trend_settings trend;
     const char *series, *title, *output, *format;
     pa_view_options view;
     picture_size size;
@@ -57,7 +61,7 @@ static void set_kind(const option *given, const char *value, void *target) {
     text names = {0};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kinds[i].about.name, value) == 0) {
-            *(plot_fn **)target = kinds[i].draw;
+            *(const plot_kind **)target = &kinds[i];
             text_free(&names);
             return;
         }
@@ -89,13 +93,15 @@ static void set_dpi(const option *given, const char *value, void *target) {
 
 static const option plot_options[] = {
     {"kind", 0, "NAME",
-     "one of the kinds below; by default utilization where there are series, and else flame",
-     set_kind, SETTING(draw), 0},
+     "one of the kinds below; by default trend for a database, utilization where there are series, "
+     "and else flame",
+     set_kind, SETTING(kind), 0},
     {"series", 0, "RE", "plot only the series whose name RE finds", set_string, SETTING(series), 0},
     {"compare", 0, NULL, "take each file for a run, and overlay their series, each from its start",
      set_flag, SETTING(compare), 0},
-    {"top", 0, "N", "draw the N costliest bars, or boxes of a flame or icicle graph", set_count,
-     SETTING(view.top), 0},
+    {"top", 0, "N",
+     "draw the N costliest bars or boxes, or the N functions of a trend that changed most",
+     set_count, SETTING(view.top), 0},
     {"depth", 0, "N", "draw N levels of calls, blocks or phases", set_count, SETTING(view.depth),
      0},
     {"invert", 0, NULL, "in a flame or icicle graph, start from self cost and go on to the callers",
@@ -135,7 +141,8 @@ static const char examples[] =
     "  profplot trace.bin --series gpu -o gpu.pdf      only the GPUs\n"
     "  profplot --compare old.bin new.bin -o both.png  two runs, overlaid\n"
     "  profplot stats.prof -o flame.png                a flame graph\n"
-    "  profplot torch.json --kind timeline -o t.png    threads and GPU streams\n";
+    "  profplot torch.json --kind timeline -o t.png    threads and GPU streams\n"
+    "  profplot perf.db --function load -o trend.png   its cost at each commit\n";
 
 static picture_format choose_format(const settings *chosen) {
     bool standard = output_is_standard(chosen->output);
@@ -153,6 +160,7 @@ static picture_format choose_format(const settings *chosen) {
 
 /* Some options belong to some kinds, and so choose one. */
 static void settle_kind(settings *chosen, size_t path_count) {
+    chosen->draw = chosen->kind ? chosen->kind->draw : NULL;
     const char *for_series = chosen->compare ? "--compare" : chosen->series ? "--series" : NULL;
     bool invert = chosen->view.flags & PA_VIEW_INVERT;
     if (!chosen->draw && (for_series || invert))
@@ -251,12 +259,46 @@ static void plot_free(plot *job) {
     page_free(&job->sheet);
 }
 
+static page new_page(const settings *chosen, picture_format format) {
+    return (page){.canvas = canvas_new(format, (double)chosen->dpi, palette_of(chosen->dark)),
+                  .width = (double)chosen->size.width,
+                  .height = (double)chosen->size.height};
+}
+
+static bool wants_trend(const settings *chosen, char **paths, size_t count) {
+    return (chosen->kind && !chosen->kind->draw) || asks_for_trend(&chosen->trend) ||
+           (count > 0 && is_sqlite_file(paths[0]));
+}
+
+static void draw_trend(settings *chosen, const input_settings *inputs, picture_format format,
+                       char **paths, size_t count) {
+    if (count != 1)
+        tool_fail("a trend is drawn from one profdb database, but %zu files were given", count);
+    database_check(paths[0]);
+    if (chosen->draw || inputs->selection || chosen->view.depth)
+        tool_fail("%s: a database gives only a trend, of what was selected when its runs were "
+                  "added; profdb export writes a run as a profile",
+                  paths[0]);
+    refuse_to_overwrite(paths[0], chosen->output);
+    chosen->trend.scope.metric = inputs->metric;
+    page sheet = new_page(chosen, format);
+    text_add(&sheet.title, chosen->title ? chosen->title : "");
+    plot_trend(&sheet, paths[0], &chosen->trend, chosen->view.top);
+    if (sheet.omissions.length)
+        tool_say("note: %s", text_of(&sheet.omissions));
+    write_picture(&sheet.canvas, chosen->output);
+    page_free(&sheet);
+}
+
 int main(int argc, char **argv) {
     tool_start("profplot");
     settings chosen = {
         .view.size = sizeof chosen.view, .size.width = DEFAULT_WIDTH, .dpi = (uint64_t)PLAIN_DPI};
     input_settings inputs = {0};
     const option_group groups[] = {{"Plot", plot_options, &chosen},
+                                   {"Trend", trend_options, &chosen.trend},
+                                   {"A trend's runs", scope_options, &chosen.trend.scope},
+                                   {"A trend's changes", change_options, &chosen.trend.search},
                                    {"Selection", selection_options, &inputs},
                                    {"Input", input_options, &inputs},
                                    {"Output", output_options, &chosen},
@@ -269,6 +311,10 @@ int main(int argc, char **argv) {
     size_t path_count = parse_command_line(&self, argc, argv);
     picture_format format = choose_format(&chosen);
     settle_kind(&chosen, path_count);
+    if (wants_trend(&chosen, argv, path_count)) {
+        draw_trend(&chosen, &inputs, format, argv, path_count);
+        return EXIT_SUCCESS;
+    }
     if (chosen.compare && inputs.offsets)
         tool_fail("--offset lines up merged files, but --compare times each from its own start");
     chosen.view.metric = inputs.metric;
@@ -283,9 +329,7 @@ int main(int argc, char **argv) {
     pa_selection_free(inputs.selection);
     free((void *)inputs.offsets);
 
-    job.sheet = (page){.canvas = canvas_new(format, (double)chosen.dpi, palette_of(chosen.dark)),
-                       .width = (double)chosen.size.width,
-                       .height = (double)chosen.size.height};
+    job.sheet = new_page(&chosen, format);
     write_titles(&job, chosen.title, argv, path_count);
     (chosen.draw ? chosen.draw : fitting_kind(runs))(&job);
     warn(&job, &inputs);

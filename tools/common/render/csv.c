@@ -6,7 +6,7 @@
 #include "common/render/render.h"
 #include "common/units.h"
 
-static void add_text_cell(text *line, const char *raw) {
+void add_text_cell(text *line, const char *raw) {
     text printable = {0};
     if (reads_as_formula(raw))
         text_add(&printable, "'");

@@ -1,0 +1,85 @@
+#include "history/schema.h"
+
+/* Each label is a workload, with its own measures, paths and items. A run without one has ''. */
+static const char tables[] =
+    /* Runs are in the order of date, position and id. The runs of one commit share a position. */
+    "CREATE TABLE stored_runs (\n"
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB NOT NULL UNIQUE,\n"
+    "  commit_id TEXT, branch TEXT, label TEXT NOT NULL, host TEXT,\n"
+    "  date TEXT NOT NULL, position INTEGER NOT NULL, added TEXT NOT NULL,\n"
+    "  path TEXT NOT NULL, format TEXT, producer TEXT, command TEXT, warnings INTEGER NOT NULL);\n"
+    "CREATE INDEX stored_runs_in_order ON stored_runs (date, position);\n"
+    "CREATE INDEX stored_runs_by_commit ON stored_runs (commit_id);\n"
+    /* The whole profile, as a trace.bin in a zstd frame. */
+    "CREATE TABLE stored_profiles (run INTEGER PRIMARY KEY, trace BLOB NOT NULL);\n"
+    /* A view in a metric. The clock is a pa_clock and the noise a pa_noise. */
+    "CREATE TABLE stored_measures (\n"
+    "  id INTEGER PRIMARY KEY, label TEXT NOT NULL, view TEXT NOT NULL, metric TEXT NOT NULL,\n"
+    "  unit TEXT NOT NULL, clock INTEGER NOT NULL, noise INTEGER NOT NULL,\n"
+    "  UNIQUE (label, view, metric, unit, clock, noise));\n"
+    "CREATE TABLE stored_totals (\n"
+    "  run INTEGER, measure INTEGER, rank INTEGER NOT NULL, total REAL,\n"
+    "  PRIMARY KEY (run, measure)) WITHOUT ROWID;\n"
+    /* A file or an object, under the path that it had in the run that was added last. */
+    "CREATE TABLE stored_places (\n"
+    "  id INTEGER PRIMARY KEY, label TEXT NOT NULL, is_object INTEGER NOT NULL,\n"
+    "  path TEXT NOT NULL);\n"
+    /* Place 0 and detail '' stand for none, since NULLs would not be unique. */
+    "CREATE TABLE stored_items (\n"
+    "  id INTEGER PRIMARY KEY, name TEXT NOT NULL, measure INTEGER NOT NULL,\n"
+    "  place INTEGER NOT NULL, detail TEXT NOT NULL, line INTEGER,\n"
+    "  UNIQUE (name, measure, place, detail));\n"
+    /* By run first, so that adding one appends to the table rather than rewriting all of it. */
+    "CREATE TABLE stored_costs (\n"
+    "  run INTEGER, item INTEGER, self REAL, cumulative REAL, calls NUMERIC,\n"
+    "  estimated INTEGER NOT NULL, PRIMARY KEY (run, item)) WITHOUT ROWID;\n";
+
+#define RUN_COLUMNS                                                                                \
+    "r.id AS run, r.commit_id, r.branch, nullif(r.label, '') AS label, r.host, r.date"
+
+static const char run_views[] =
+    "CREATE VIEW runs AS SELECT " RUN_COLUMNS ",\n"
+    "  r.added, r.path, r.format, r.producer, r.command, nullif(m.metric, '') AS metric,\n"
+    "  nullif(m.unit, '') AS unit, t.total, r.warnings\n"
+    "FROM stored_runs r JOIN stored_totals t ON t.run = r.id AND t.rank = 0\n"
+    "  JOIN stored_measures m ON m.id = t.measure;\n"
+    "CREATE VIEW totals AS SELECT " RUN_COLUMNS ", m.view, m.metric, m.unit, t.total\n"
+    "FROM stored_runs r JOIN stored_totals t ON t.run = r.id\n"
+    "  JOIN stored_measures m ON m.id = t.measure WHERE m.view <> 'series';\n";
+
+#define FILE_COLUMN "CASE WHEN NOT p.is_object THEN p.path END AS file"
+#define SHARE_COLUMN "c.self / t.total AS share"
+
+static const struct {
+    const char *name, *columns;
+} item_views[] = {
+    {"functions",
+     "i.name, " FILE_COLUMN ", i.line, CASE WHEN p.is_object THEN p.path END AS object"
+     ", m.metric, m.unit, c.self, c.cumulative, c.calls, " SHARE_COLUMN ", c.estimated"},
+    {"blocks", "i.name AS path, m.unit, c.self, c.cumulative, c.calls, " SHARE_COLUMN},
+    {"kernels", "i.name, m.unit, c.self AS device_time, c.calls, " SHARE_COLUMN},
+    {"lines", "i.name, " FILE_COLUMN
+              ", i.line, nullif(i.detail, '#' || i.line) AS source, m.metric, m.unit, "
+              "c.self AS cost, c.calls AS hits, " SHARE_COLUMN},
+    {"series", "substr(i.name, 1, length(i.name) - 5) AS name, substr(i.name, -4) AS statistic, "
+               "nullif(i.detail, '') AS unit, c.self AS value"},
+};
+
+void schema_create(database *db) {
+    database_run(db, tables);
+    database_run(db, run_views);
+    text sql = {0};
+    for (size_t i = 0; i < COUNT_OF(item_views); i++)
+        text_printf(&sql,
+                    "CREATE VIEW %s AS SELECT " RUN_COLUMNS ",\n  %s\n"
+                    "FROM stored_items i JOIN stored_measures m ON m.id = i.measure\n"
+                    "  JOIN stored_totals t ON t.measure = m.id\n"
+                    "  JOIN stored_runs r ON r.id = t.run\n"
+                    "  JOIN stored_costs c ON c.run = t.run AND c.item = i.id\n"
+                    "  LEFT JOIN stored_places p ON p.id = i.place WHERE m.view = '%s';\n",
+                    item_views[i].name, item_views[i].columns, item_views[i].name);
+    text_printf(&sql, "PRAGMA application_id = %d; PRAGMA user_version = %d", SCHEMA_APPLICATION_ID,
+                SCHEMA_VERSION);
+    database_run(db, text_of(&sql));
+    text_free(&sql);
+}

@@ -1,0 +1,22 @@
+/* The tables, which are ours, and the views over them, which docs/profdb.md promises to users. */
+#ifndef HISTORY_SCHEMA_H
+#define HISTORY_SCHEMA_H
+
+#include "history/database.h"
+
+/* A change to the tables needs a new version, a migration and a new database in tests/data. */
+enum {
+    SCHEMA_APPLICATION_ID = 0x50724442, /* "PrDB" */
+    SCHEMA_VERSION = 1
+};
+
+/* What a measure is to a run: the values of stored_totals.rank. */
+enum {
+    RANK_MAIN,         /* what profdiff would compare */
+    RANK_MAIN_OF_VIEW, /* what it would, given the view */
+    RANK_OTHER
+};
+
+void schema_create(database *db);
+
+#endif

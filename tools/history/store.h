@@ -1,0 +1,39 @@
+/* Adding runs to the database. */
+#ifndef HISTORY_STORE_H
+#define HISTORY_STORE_H
+
+#include "analysis/analysis.h"
+#include "history/database.h"
+
+enum {
+    DIGEST_SIZE = 16
+};
+
+/* Any of these may be NULL. Without a date, a run takes that of its commit's other runs, or else
+ * the present. */
+typedef struct run_facts {
+    const char *commit, *branch, *label, *host, *date;
+} run_facts;
+
+/* A run that is ready to be stored. */
+typedef struct new_run {
+    unsigned char digest[DIGEST_SIZE]; /* of its file */
+    pa_profile *profile;
+    text packed;
+    size_t size;       /* of the profile as a trace */
+    pa_run **measures; /* the main one first */
+    int64_t *ranks;
+    size_t measure_count;
+} new_run;
+
+/* Takes over the profile. `metric`, which may be NULL, is the main one. */
+new_run prepare_run(pa_profile *profile, const char *metric);
+void new_run_free(new_run *run);
+
+/* The id of the run that was stored from the same bytes, or 0. */
+int64_t find_stored_twin(database *db, const new_run *run);
+
+/* Gives the run's id. */
+int64_t store_run(database *db, const new_run *run, const run_facts *facts);
+
+#endif

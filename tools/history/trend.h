@@ -1,0 +1,71 @@
+/* One measure's figures through the runs, read from the database. */
+#ifndef HISTORY_TREND_H
+#define HISTORY_TREND_H
+
+#include "analysis/changes.h"
+#include "history/scope.h"
+
+enum {
+    USUAL_COMMITS = 200 /* how far back changes are sought by default */
+};
+
+typedef struct trend_run {
+    int64_t id;
+    char *commit, *branch, *host, *date;
+} trend_run;
+
+typedef struct trend_item {
+    int64_t id;
+    char *name, *file, *object, *detail; /* all but the name may be NULL */
+    int64_t line;
+    bool is_named; /* it was asked for */
+} trend_item;
+
+/* Runs are oldest first, and figures lie as in a pa_history. */
+typedef struct trend {
+    database *db;
+    const measure *of;
+    size_t run_count, commit_count, item_count;
+    bool has_earlier_runs;
+    trend_run *runs;
+    uint32_t *commit_of_run;
+    size_t *first_run; /* by commit, and one more */
+    double *totals;
+    trend_item *items;
+    double *self, *cumulative, *calls;
+    bool *estimated;
+} trend;
+
+/* The runs of the `last` commits in scope, or of all for 0. With `until`, a run's id, those after
+ * its commit are left out. It has no items yet. */
+trend trend_open(database *db, const run_scope *scope, const measure *of, uint64_t last,
+                 int64_t until);
+void trend_free(trend *t);
+
+/* Fills `trends`, which has room for all the measures, and gives their number. Without a name, they
+ * are those of each label's main measure. With one, those that have an item called `name`, or
+ * "FILE:name" with any end of its file's path, and these items are added. A block answers to any
+ * end of its path. Ends the program if nothing has the name. */
+size_t open_trends(database *db, const run_scope *scope, const measures *found, const char *name,
+                   uint64_t last, trend *trends);
+
+/* Reads the figures of the items that were added. */
+void trend_read(trend *t);
+
+typedef struct change_settings {
+    uint64_t last, recent;
+    double min_percent;
+    bool cumulative;
+} change_settings;
+
+/* --cumulative and --min-percent. Their settings are a change_settings. */
+extern const option change_options[];
+
+/* Adds all items that matter, reads their figures, and finds the changes, for the caller to free.
+ */
+pa_changes *trend_find_changes(trend *t, const change_settings *settings);
+
+/* Of the values that are known. NaN if none is. */
+double median_of(const double *values, size_t count);
+
+#endif

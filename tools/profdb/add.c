@@ -1,0 +1,198 @@
+/* profdb add: any number of runs, in one transaction. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "common/inputs.h"
+#include "common/output.h"
+#include "history/phrases.h"
+#include "profdb/checkout.h"
+
+/* Files are read ahead, so that a few are all known to be sound before the database is locked. */
+enum {
+    MOST_WAITING = 256,
+    MOST_WAITING_BYTES = 32 * 1024 * 1024
+};
+
+typedef struct adding {
+    const char *database_path;
+    run_facts facts;
+    date given_date;
+    input_settings inputs;
+    database *db;
+    new_run waiting[MOST_WAITING];
+    size_t waiting_count, waiting_bytes;
+    size_t stored_count;
+    int64_t first_id;
+} adding;
+
+#define SETTING(field) offsetof(adding, field)
+
+static const option add_options[] = {
+    {"commit", 0, "ID", "by default the commit that is checked out in the current folder",
+     set_string, SETTING(facts.commit), 0},
+    {"branch", 0, "NAME", "by default that commit's, as the CI service or git names it", set_string,
+     SETTING(facts.branch), 0},
+    {"label", 0, "NAME", "the workload, if the database is to hold several", set_string,
+     SETTING(facts.label), 0},
+    {"host", 0, "NAME", "by default the one that the profile names, or else this machine",
+     set_string, SETTING(facts.host), 0},
+    {"date", 0, "DATE", "puts the commit in order; by default git's date for it, or else now",
+     set_date, SETTING(given_date), 0},
+    {0},
+};
+
+/* Also keeps the bytes, if `kept` is not NULL. */
+static void digest_file(const char *path, unsigned char digest[DIGEST_SIZE], text *kept) {
+    FILE *in = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    XXH3_state_t state;
+    XXH3_128bits_reset(&state);
+    char block[65536];
+    for (size_t length; in && (length = fread(block, 1, sizeof block, in)) > 0;) {
+        XXH3_128bits_update(&state, block, length);
+        if (kept)
+            text_add_bytes(kept, block, length);
+    }
+    if (!in || ferror(in))
+        tool_fail("%s: cannot read: %s", path, strerror(errno));
+    if (in != stdin)
+        fclose(in);
+    XXH128_canonical_t canonical;
+    XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest(&state));
+    memcpy(digest, canonical.digest, DIGEST_SIZE);
+}
+
+static bool can_be_read_once(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+static pa_profile *load_whole(const adding *job, char *path, unsigned char digest[DIGEST_SIZE]) {
+    input_settings inputs = job->inputs;
+    inputs.load.flags |= pa_selection_needs(inputs.selection);
+    inputs.selection = NULL;
+    if (!can_be_read_once(path)) {
+        pa_profile *profile = load_inputs(&inputs, &path, 1);
+        digest_file(pa_profile_origin(profile, 0)->path, digest, NULL);
+        return profile;
+    }
+    text bytes = {0};
+    digest_file(path, digest, &bytes);
+    pa_error err;
+    inputs.load.size = sizeof inputs.load;
+    pa_profile *profile = pa_load_memory(text_of(&bytes), bytes.length, path, &inputs.load, &err);
+    text_free(&bytes);
+    if (!profile)
+        tool_fail("%s", err.message);
+    return profile;
+}
+
+static void store_waiting(adding *job) {
+    if (!job->db)
+        job->db = database_open(job->database_path, DATABASE_CREATE);
+    for (new_run *run = job->waiting; run < job->waiting + job->waiting_count; run++) {
+        int64_t id = find_stored_twin(job->db, run);
+        if (id) {
+            tool_say("note: %s is stored already, as run %" PRId64,
+                     pa_profile_origin(run->profile, 0)->path, id);
+        } else {
+            id = store_run(job->db, run, &job->facts);
+            job->first_id = job->stored_count++ ? job->first_id : id;
+        }
+        new_run_free(run);
+    }
+    job->waiting_count = job->waiting_bytes = 0;
+}
+
+static const pa_warning *profile_warning(const void *profile, size_t index) {
+    return pa_profile_warning(profile, index);
+}
+
+static void add_file(adding *job, char *path) {
+    if (job->waiting_count == MOST_WAITING || job->waiting_bytes > MOST_WAITING_BYTES)
+        store_waiting(job);
+    unsigned char digest[DIGEST_SIZE];
+    pa_profile *whole = load_whole(job, path, digest);
+    pa_error err;
+    pa_profile *selected = pa_select(whole, job->inputs.selection, &err);
+    if (!selected)
+        fail_on_profile(whole, &err);
+    pa_profile_free(whole);
+    report_warnings(&job->inputs, profile_warning, selected);
+    new_run *run = &job->waiting[job->waiting_count++];
+    *run = prepare_run(selected, job->inputs.metric);
+    memcpy(run->digest, digest, DIGEST_SIZE);
+    job->waiting_bytes += run->size;
+}
+
+static void report(const adding *job) {
+    text line = {0};
+    if (job->stored_count == 0)
+        text_add(&line, "Stored nothing new");
+    else if (job->stored_count == 1)
+        text_printf(&line, "Stored run %" PRId64, job->first_id);
+    else
+        text_printf(&line, "Stored runs %" PRId64 " to %" PRId64, job->first_id,
+                    job->first_id + (int64_t)job->stored_count - 1);
+    if (job->stored_count && job->facts.commit) {
+        text_add(&line, " for ");
+        add_commit_name(&line, job->facts.commit, 0);
+    }
+    if (job->stored_count && job->facts.branch)
+        text_printf(&line, " on %s", job->facts.branch);
+    text printable = {0};
+    text_add_printable(&printable, text_of(&line));
+    output out = output_open(NULL);
+    fprintf(out.stream, "%s\n", text_of(&printable));
+    output_close(&out);
+    text_free(&printable);
+    text_free(&line);
+}
+
+/* An unset variable in a CI script must not become a commit that all runs share. */
+static void settle_facts(adding *job, checkout *known) {
+    run_facts *facts = &job->facts;
+    if (facts->commit && !*facts->commit)
+        tool_fail("--commit: the id is empty");
+    facts->branch = facts->branch && *facts->branch ? facts->branch : NULL;
+    facts->date = *job->given_date.text ? job->given_date.text : NULL;
+    complete_from_checkout(facts, known);
+    if (!facts->commit)
+        tool_say("note: without --commit or a git repository, each run counts as a commit");
+}
+
+int run_add(int argc, char **argv) {
+    adding job = {0};
+    const option_group groups[] = {{"The runs", add_options, &job},
+                                   {"Selection", selection_options, &job.inputs},
+                                   {"Input", input_options, &job.inputs},
+                                   {0}};
+    const command self = {
+        .usage = "add DB FILE... [OPTION]...",
+        .purpose = "Stores each file, or each file in a folder, as a run: all of them or none. "
+                   "Makes the database if there is none. A file that is stored already is skipped.",
+        .groups = groups,
+        .lists = (const help_list[]){{"Input formats", pa_input_format}, {0}},
+        .examples = "  profdb add perf.db run-*.prof\n"
+                    "  profdb add perf.db api.prof --commit 3fa2c1d --branch main --label api\n"};
+    size_t count = parse_operands(&self, argc, argv, 2, SIZE_MAX);
+    job.database_path = argv[0];
+    database_check(job.database_path);
+    checkout known = {0};
+    settle_facts(&job, &known);
+    for (size_t i = 1; i < count; i++)
+        add_file(&job, argv[i]);
+    store_waiting(&job);
+    database_commit(job.db);
+    database_close(job.db);
+    report(&job);
+    checkout_free(&known);
+    pa_selection_free(job.inputs.selection);
+    free((void *)job.inputs.offsets);
+    return EXIT_SUCCESS;
+}

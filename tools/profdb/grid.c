@@ -1,0 +1,248 @@
+#include "profdb/grid.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "common/render/fields.h"
+#include "common/units.h"
+#include "history/database.h"
+
+const option grid_options[] = {
+    {"output", 'o', "FILE", "write to FILE", set_string, offsetof(grid_settings, path), 0},
+    {"format", 0, "NAME", "text, json or csv; by default as the extension of -o says", set_string,
+     offsetof(grid_settings, format), 0},
+    {0},
+};
+
+grid_format choose_grid_format(const grid_settings *settings, const char *database_path) {
+    static const char *const names[] = {
+        [GRID_TEXT] = "text", [GRID_JSON] = "json", [GRID_CSV] = "csv"};
+    refuse_to_overwrite(database_path, settings->path);
+    const char *dot = settings->path ? strrchr(settings->path, '.') : NULL;
+    const char *name = settings->format ? settings->format : dot ? dot + 1 : "";
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return (grid_format)i;
+    if (settings->format)
+        tool_fail("--format: expected text, json or csv, found '%s'", name);
+    return GRID_TEXT;
+}
+
+static int append(const char *bytes, size_t length, void *line) {
+    text_add_bytes(line, bytes, length);
+    return 0;
+}
+
+static void add_json_string(text *line, const char *raw) {
+    const char *at = raw;
+    while (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+        at++;
+    if (!*at) {
+        text_add(line, "\"");
+        text_add(line, raw);
+        text_add(line, "\"");
+        return;
+    }
+    text valid = {0};
+    text_add_valid(&valid, raw);
+    json_t *string = tool_check_memory(json_string(text_of(&valid)));
+    json_dump_callback(string, append, line, JSON_ENCODE_ANY);
+    json_decref(string);
+    text_free(&valid);
+}
+
+static void write_line(grid *g) {
+    fputs(text_of(&g->line), g->out.stream);
+    text_clear(&g->line);
+}
+
+grid grid_open(const grid_settings *settings, grid_format format, const char *view) {
+    grid g = {.format = format, .out = output_open(settings->path)};
+    if (format == GRID_JSON)
+        text_add(&g.line, "{\"schema\": 1");
+    grid_fact(&g, "view", view);
+    return g;
+}
+
+void grid_fact(grid *g, const char *key, const char *value) {
+    if (g->format != GRID_JSON)
+        return;
+    text_printf(&g->line, ", \"%s\": ", key);
+    if (value)
+        add_json_string(&g->line, value);
+    else
+        text_add(&g->line, "null");
+}
+
+typedef struct layout {
+    size_t width; /* 0 if the column is empty */
+    bool to_the_right;
+} layout;
+
+static void write_aligned(grid *g, const layout *columns, const grid_cell *row) {
+    size_t owed = 0;
+    for (size_t i = 0; i < g->column_count; i++) {
+        if (columns[i].width == 0)
+            continue;
+        size_t spare = columns[i].width - text_width(row[i].printable);
+        owed += columns[i].to_the_right ? spare : 0;
+        if (*row[i].printable) {
+            text_repeat(&g->line, " ", owed);
+            text_add(&g->line, row[i].printable);
+            owed = 0;
+        }
+        owed += 2 + (columns[i].to_the_right ? 0 : spare);
+    }
+    text_add(&g->line, "\n");
+    write_line(g);
+}
+
+/* The first row holds the headings. */
+static void write_held_table(grid *g) {
+    if (g->format != GRID_TEXT || g->cell_count == 0)
+        return;
+    layout *columns = tool_alloc(g->column_count, sizeof *columns);
+    for (size_t at = g->cell_count; at-- > 0;) {
+        layout *column = &columns[at % g->column_count];
+        size_t width = text_width(g->cells[at].printable);
+        bool counts = at >= g->column_count || column->width || g->keeps_empty_columns;
+        column->width = counts && width > column->width ? width : column->width;
+        column->to_the_right |= g->cells[at].is_figure;
+    }
+    for (size_t at = 0; at < g->cell_count; at += g->column_count)
+        write_aligned(g, columns, g->cells + at);
+    while (g->cell_count)
+        free(g->cells[--g->cell_count].printable);
+    free(columns);
+}
+
+void grid_remark(grid *g, const char *format, ...) {
+    if (g->format != GRID_TEXT)
+        return;
+    write_held_table(g);
+    char remark[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(remark, sizeof remark, format, arguments);
+    va_end(arguments);
+    text_add_printable(&g->line, remark);
+    text_add(&g->line, "\n");
+    write_line(g);
+}
+
+void grid_columns(grid *g, const char *const *keys) {
+    write_held_table(g);
+    g->keys = keys;
+    for (g->column_count = 0; keys[g->column_count];)
+        g->column_count++;
+    if (g->format == GRID_JSON)
+        text_add(&g->line, ", \"rows\": [");
+    for (size_t i = 0; g->format != GRID_JSON && i < g->column_count; i++)
+        grid_text(g, keys[i]);
+}
+
+static void start_cell(grid *g) {
+    size_t column = g->cell_count % g->column_count;
+    if (g->format == GRID_CSV && column)
+        text_add(&g->line, ",");
+    if (g->format != GRID_JSON)
+        return;
+    text_add(&g->line, column ? ", " : g->cell_count ? ",\n{" : "\n{");
+    add_json_string(&g->line, g->keys[column]);
+    text_add(&g->line, ": ");
+}
+
+static void end_cell(grid *g, bool is_figure) {
+    if (g->format == GRID_TEXT) {
+        if (g->cell_count == g->capacity) {
+            g->capacity = 2 * g->capacity + 64;
+            g->cells = tool_resize(g->cells, g->capacity, sizeof *g->cells);
+        }
+        g->cells[g->cell_count++] =
+            (grid_cell){tool_check_memory(strdup(text_of(&g->line))), is_figure};
+        text_clear(&g->line);
+    } else if (++g->cell_count % g->column_count == 0) {
+        text_add(&g->line, g->format == GRID_JSON ? "}" : "\n");
+        write_line(g);
+    }
+}
+
+static void add_string(grid *g, const char *raw, bool is_figure) {
+    start_cell(g);
+    if (!raw)
+        text_add(&g->line, g->format == GRID_JSON ? "null" : "");
+    else if (g->format == GRID_JSON)
+        add_json_string(&g->line, raw);
+    else if (g->format == GRID_CSV)
+        add_text_cell(&g->line, raw);
+    else
+        text_add_printable(&g->line, raw);
+    end_cell(g, is_figure);
+}
+
+static void add_literal(grid *g, const char *literal) {
+    start_cell(g);
+    text_add(&g->line, literal);
+    end_cell(g, true);
+}
+
+void grid_text(grid *g, const char *raw) {
+    add_string(g, raw, false);
+}
+
+void grid_number(grid *g, double value) {
+    if (!isfinite(value)) {
+        grid_text(g, NULL);
+    } else if (fabs(value) < 0x1p53 && value == round(value)) {
+        grid_integer(g, (int64_t)value);
+    } else if (g->format == GRID_CSV) {
+        start_cell(g);
+        add_exact(&g->line, value);
+        end_cell(g, true);
+    } else {
+        char digits[32];
+        snprintf(digits, sizeof digits,
+                 g->format == GRID_JSON ? "%.17g"
+                 : fabs(value) < 1e5    ? "%.6g"
+                                        : "%.10g",
+                 value);
+        add_literal(g, digits);
+    }
+}
+
+void grid_integer(grid *g, int64_t value) {
+    char digits[32];
+    snprintf(digits, sizeof digits, "%" PRId64, value);
+    add_literal(g, digits);
+}
+
+void grid_flag(grid *g, bool value) {
+    add_literal(g, value ? "true" : "false");
+}
+
+void grid_figure(grid *g, text *built) {
+    add_string(g, text_of(built), true);
+    text_free(built);
+    *built = (text){0};
+}
+
+void grid_phrase(grid *g, text *built) {
+    add_string(g, text_of(built), false);
+    text_free(built);
+    *built = (text){0};
+}
+
+void grid_close(grid *g) {
+    write_held_table(g);
+    if (g->format == GRID_JSON)
+        text_add(&g->line, "\n]}\n");
+    write_line(g);
+    text_free(&g->line);
+    free(g->cells);
+    output_close(&g->out);
+}
