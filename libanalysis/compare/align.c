@@ -22,7 +22,8 @@ static float likeness(pa_spots olds, size_t i, pa_spots news, size_t j) {
     bool moves_with_neighbour =
         (i && j && shift_of(a - 1, b - 1) == shift) ||
         (i + 1 < olds.count && j + 1 < news.count && shift_of(a + 1, b + 1) == shift);
-    double costs = pa_ratio(fmin(fabs(a->cost), fabs(b->cost)), fmax(fabs(a->cost), fabs(b->cost)), 0);
+    double costs =
+        pa_ratio(fmin(fabs(a->cost), fabs(b->cost)), fmax(fabs(a->cost), fabs(b->cost)), 0);
     return (float)(0.1 + 4 * same_source(a, b) + 2 * costs + (a->calls == b->calls) + (shift == 0) +
                    moves_with_neighbour);
 }
@@ -75,7 +76,8 @@ bool pa_align_spots(pa_spots olds, pa_spots news) {
     for (size_t i = olds.count; i-- > 0;) {
         for (size_t j = news.count; j-- > 0;) {
             float *cell = &best[i * width + j];
-            *cell = fmaxf(fmaxf(cell[1], cell[width]), cell[width + 1] + likeness(olds, i, news, j));
+            *cell =
+                fmaxf(fmaxf(cell[1], cell[width]), cell[width + 1] + likeness(olds, i, news, j));
         }
     }
     for (size_t i = 0, j = 0; j < news.count;) {

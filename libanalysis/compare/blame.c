@@ -31,7 +31,7 @@ static bool is_among(uint32_t item, const uint32_t *items, size_t count) {
 static uint32_t enclosing_caller(const pa_gate *gate, uint32_t callee, const pa_spelling *inner) {
     uint32_t found = PA_NONE;
     uint32_t found_line = 0;
-    PA_EACH(edge, gate->matched->graph.entering, callee) {
+    PA_EACH (edge, gate->matched->graph.entering, callee) {
         uint32_t caller = arc_of(gate, edge).from;
         const pa_spelling *outer = gate->matched->items[caller].spelling;
         if (outer && outer != inner && outer->file == inner->file && outer->line <= inner->line &&
@@ -44,7 +44,7 @@ static uint32_t enclosing_caller(const pa_gate *gate, uint32_t callee, const pa_
 static uint32_t caller_that_grew(const pa_gate *gate, const uint32_t *path, size_t length) {
     uint32_t found = PA_NONE;
     double most = -INFINITY;
-    PA_EACH(edge, gate->matched->graph.entering, path[length - 1]) {
+    PA_EACH (edge, gate->matched->graph.entering, path[length - 1]) {
         double growth = pa_gate_edge_growth(gate, edge);
         if (growth > most && !is_among(arc_of(gate, edge).from, path, length))
             found = arc_of(gate, edge).from, most = growth;
@@ -79,7 +79,7 @@ static uint32_t edge_to_blame(const pa_gate *gate, const pa_unit *unit) {
     uint32_t found = PA_NONE;
     double most = 0;
     double sum = 0;
-    PA_EACH(edge, gate->matched->graph.leaving, unit->item) {
+    PA_EACH (edge, gate->matched->graph.leaving, unit->item) {
         double added = added_by(gate, edge);
         sum += added;
         if (added > most)
@@ -99,7 +99,7 @@ static uint32_t look_through(const pa_gate *gate, uint32_t first) {
             return edge;
         uint32_t next = PA_NONE;
         double most = least;
-        PA_EACH(below, gate->matched->graph.leaving, at) {
+        PA_EACH (below, gate->matched->graph.leaving, at) {
             double growth = pa_gate_edge_growth(gate, below);
             if (growth > most && arc_of(gate, below).to != at)
                 next = below, most = growth;
@@ -119,7 +119,7 @@ static void count_calls(const pa_gate *gate, pa_blame *blame, uint32_t edge, uin
     if (!matched->counted)
         return;
     blame->calls_before = blame->calls_after = 0;
-    PA_EACH(each, matched->graph.entering, arc_of(gate, edge).to) {
+    PA_EACH (each, matched->graph.entering, arc_of(gate, edge).to) {
         if (each != edge && arc_of(gate, each).from != caller)
             continue;
         const double *calls = pa_by_run(matched, matched->edge_calls, each);
@@ -158,7 +158,7 @@ pa_blame pa_blame_unit(const pa_gate *gate, const pa_unit *unit) {
 
 static bool only_added_calls(const pa_gate *gate, const pa_unit *unit) {
     double lost = 0;
-    PA_EACH(edge, gate->matched->graph.leaving, unit->item)
+    PA_EACH (edge, gate->matched->graph.leaving, unit->item)
         if (gate->edges[edge].trend == PA_DOWN)
             lost -= pa_gate_edge_growth(gate, edge);
     return lost < unit->growth / 4 && edge_to_blame(gate, unit) != PA_NONE;
@@ -176,7 +176,7 @@ const pa_unit *pa_trace_growth(const pa_gate *gate, const pa_unit *unit) {
     if (found)
         seen[queue[count++] = unit->item] = true;
     for (size_t at = 0; at < count; at++) {
-        PA_EACH(edge, matched->graph.leaving, queue[at]) {
+        PA_EACH (edge, matched->graph.leaving, queue[at]) {
             uint32_t callee = arc_of(gate, edge).to;
             if (seen[callee] || (at == 0 && gate->edges[edge].trend == PA_STEADY))
                 continue;

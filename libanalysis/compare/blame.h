@@ -14,7 +14,8 @@ typedef struct pa_blame {
 pa_blame pa_blame_unit(const pa_gate *gate, const pa_unit *unit);
 
 /* A unit holds all that lies below a changed call, so below a renamed function too. If a function
- * down there accounts for the growth, this gives its unit, and otherwise `unit`. NULL on failure. */
+ * down there accounts for the growth, this gives its unit, and otherwise `unit`. NULL on failure.
+ */
 const pa_unit *pa_trace_growth(const pa_gate *gate, const pa_unit *unit);
 
 #endif

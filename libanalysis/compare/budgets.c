@@ -56,10 +56,9 @@ static bool mark(pa_judging *judging, const pa_budget *budget, uint32_t item) {
 }
 
 static bool warn_unmatched(pa_judging *judging, const pa_buffer *patterns, size_t count) {
-    return count == 0 ||
-           pa_warn(&judging->diff->profile->warnings, &unmatched, NULL, count,
-                   "in the budgets, nothing among the %s matches %s", judging->diff->info.view,
-                   patterns->items);
+    return count == 0 || pa_warn(&judging->diff->profile->warnings, &unmatched, NULL, count,
+                                 "in the budgets, nothing among the %s matches %s",
+                                 judging->diff->info.view, patterns->items);
 }
 
 bool pa_mark_budgeted(pa_judging *judging) {
@@ -69,8 +68,9 @@ bool pa_mark_budgeted(pa_judging *judging) {
     for (size_t i = 0; ok && i < judging->matched.comparison->budgets.count; i++) {
         const pa_budget *budget = &judging->diff->budgets[i];
         size_t count = budget->subject == PA_SUBJECT_TOTAL;
-        ok = (count || for_each_match(judging, budget, mark, &count)) &&
-             (count || pa_buffer_printf(&idle, "%s'%s'", idle_count++ ? ", " : "", budget->pattern));
+        ok =
+            (count || for_each_match(judging, budget, mark, &count)) &&
+            (count || pa_buffer_printf(&idle, "%s'%s'", idle_count++ ? ", " : "", budget->pattern));
     }
     ok = ok && warn_unmatched(judging, &idle, idle_count);
     pa_array_free(&idle);
@@ -87,7 +87,9 @@ static bool check_evidence(pa_judging *judging, const pa_budget *budget, const p
     return (!isnan(found->after) && !lacks_total) ||
            pa_fail(judging->err, PA_ERR_EVIDENCE,
                    "the budget for %.400s limits its %s, which the runs do not record", name,
-                   budget->limit == PA_LIMIT_CALLS ? "calls" : lacks_total ? "share" : "cost");
+                   budget->limit == PA_LIMIT_CALLS ? "calls"
+                   : lacks_total                   ? "share"
+                                                   : "cost");
 }
 
 /* `found` has the figure before and after. */
@@ -145,8 +147,10 @@ static bool hold_total(pa_judging *judging, const pa_budget *budget) {
     const double *totals = of_growth ? judging->comparable_totals : judging->totals;
     bool of_calls = budget->limit == PA_LIMIT_CALLS;
     pa_finding found = pa_finding_of(judging, PA_FOUND_OVER_BUDGET, PA_NONE);
-    found.before = of_calls ? total_calls(judging, PA_BASE) : pa_side_median(judging, totals, PA_BASE);
-    found.after = of_calls ? total_calls(judging, PA_HEAD) : pa_side_median(judging, totals, PA_HEAD);
+    found.before =
+        of_calls ? total_calls(judging, PA_BASE) : pa_side_median(judging, totals, PA_BASE);
+    found.after =
+        of_calls ? total_calls(judging, PA_HEAD) : pa_side_median(judging, totals, PA_HEAD);
     return hold_against(judging, budget, found);
 }
 

@@ -99,9 +99,9 @@ static bool check_alone(const pa_run *run, pa_error *err) {
     bool has_cost = false;
     for (size_t i = 0; !has_cost && i < run->item_count; i++)
         has_cost = fabs(run->items[i].self) > 0 || strcmp(run->view, "series") == 0;
-    return has_cost || pa_fail(err, PA_ERR_EVIDENCE,
-                               "%.400s: the run is empty: none of its %s has any %s", run->path,
-                               run->view, run->metric);
+    return has_cost ||
+           pa_fail(err, PA_ERR_EVIDENCE, "%.400s: the run is empty: none of its %s has any %s",
+                   run->path, run->view, run->metric);
 }
 
 static bool check_beside(const pa_run *run, const pa_run *first, pa_error *err) {
@@ -145,9 +145,12 @@ static bool keep(pa_comparison *comparison, pa_side side, const pa_run *run) {
         ok = intern(comparison, texts[i]);
     for (size_t i = 0; ok && i < run->item_count; i++) {
         const pa_run_item *item = &run->items[i];
-        kept.measures[i] =
-            (pa_measure){spelling_of(comparison, item), item->estimated != 0, item->self,
-                         item->cumulative,              item->calls,          item->primitive_calls};
+        kept.measures[i] = (pa_measure){spelling_of(comparison, item),
+                                        item->estimated != 0,
+                                        item->self,
+                                        item->cumulative,
+                                        item->calls,
+                                        item->primitive_calls};
         ok = kept.measures[i].spelling != PA_NONE;
     }
     return ok && pa_array_push(&comparison->runs, kept);

@@ -27,8 +27,14 @@ static bool add_functions(pa_judging *judging) {
             continue;
         /* A removed line and the one that took its number are two items, so nothing is looked up.
          */
-        pa_function function = {from->name, from->file,   from->object, NULL,
-                                from->line, from->column, (uint32_t)profile->functions.count, from->role};
+        pa_function function = {from->name,
+                                from->file,
+                                from->object,
+                                NULL,
+                                from->line,
+                                from->column,
+                                (uint32_t)profile->functions.count,
+                                from->role};
         ids[item] = function.id;
         if (!pa_profile_import_string(profile, &function.name) ||
             !pa_profile_import_string(profile, &function.file) ||
@@ -54,18 +60,17 @@ static bool describe_sides(pa_judging *judging) {
         const char *format = run->format ? run->format : "";
         judging->totals[index] = run->total;
         samples[index] = run->noise == PA_NOISE_SAMPLED ? run->samples : NAN;
-        ok = pa_profile_import_string(diff->profile, &format) &&
-             pa_profile_add_origin(diff->profile,
-                                   (pa_origin){run->path, format,
-                                               run->producer ? run->producer : format, NULL,
-                                               run->host});
+        ok =
+            pa_profile_import_string(diff->profile, &format) &&
+            pa_profile_add_origin(diff->profile, (pa_origin){run->path, format,
+                                                             run->producer ? run->producer : format,
+                                                             NULL, run->host});
     }
     for (pa_side side = PA_BASE; ok && side <= PA_HEAD; side++)
-        diff->info.sides[side] =
-            (pa_side_info){matched->sides[side].count,
-                           pa_profile_origin(diff->profile, matched->sides[side].first)->path,
-                           pa_side_median(judging, judging->totals, side),
-                           pa_side_median(judging, samples, side)};
+        diff->info.sides[side] = (pa_side_info){
+            matched->sides[side].count,
+            pa_profile_origin(diff->profile, matched->sides[side].first)->path,
+            pa_side_median(judging, judging->totals, side), pa_side_median(judging, samples, side)};
     return ok;
 }
 

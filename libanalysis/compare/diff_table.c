@@ -79,9 +79,10 @@ static void fill_pair(const pa_judging *judging, pa_cell *cells, double *figures
     /* A function that a side lacks cost nothing there, but a series that it lacks is unknown. */
     bool absent_is_zero = !pa_is_series(judging);
     for (pa_side side = PA_BASE; side <= PA_HEAD; side++)
-        cells[side].number = figures && (absent_is_zero || judging->matched.items[item].runs_in[side])
-                                 ? pa_item_median(judging, figures, item, side)
-                                 : NAN;
+        cells[side].number =
+            figures && (absent_is_zero || judging->matched.items[item].runs_in[side])
+                ? pa_item_median(judging, figures, item, side)
+                : NAN;
 }
 
 static bool add_row(pa_judging *judging, uint32_t item) {

@@ -108,8 +108,8 @@ static bool add_row(merging *m, const path *each) {
 
 bool pa_make_diff_tree(pa_judging *judging) {
     const pa_matched *matched = &judging->matched;
-    pa_table *tree = pa_table_new(judging->diff->profile, 0, "diff-tree", columns,
-                                  PA_COUNT_OF(columns));
+    pa_table *tree =
+        pa_table_new(judging->diff->profile, 0, "diff-tree", columns, PA_COUNT_OF(columns));
     judging->diff->tree = tree;
     if (!tree)
         return false;
@@ -120,7 +120,8 @@ bool pa_make_diff_tree(pa_judging *judging) {
         has_trees &= matched->runs[run]->about.node_count > 0;
     merging m = {.judging = judging};
     pa_sort_keys keys = {0};
-    bool ok = pa_parse_sort_keys(&keys, "after,before", columns, PA_COUNT_OF(columns), judging->err);
+    bool ok =
+        pa_parse_sort_keys(&keys, "after,before", columns, PA_COUNT_OF(columns), judging->err);
     for (uint32_t run = 0; ok && run < matched->run_count; run++)
         ok = (has_trees ? add_tree : add_flat)(&m, matched->runs[run]);
     for (size_t id = 0; ok && id < m.paths.count; id++)

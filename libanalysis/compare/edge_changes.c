@@ -26,7 +26,8 @@ static pa_edge_change change_in_counts(const pa_gate *gate, uint32_t edge) {
         change.risen_part = 1 - pa_mean(calls, olds) / pa_mean(calls, news);
     if (change.risen_part > 0 && pa_least(rates, news) > margin * pa_greatest(rates, olds)) {
         change.trend = PA_UP;
-        change.added_part = fmin(change.risen_part, 1 - pa_mean(rates, olds) / pa_mean(rates, news));
+        change.added_part =
+            fmin(change.risen_part, 1 - pa_mean(rates, olds) / pa_mean(rates, news));
     } else if (pa_least(rates, olds) > margin * pa_greatest(rates, news)) {
         change.trend = PA_DOWN;
         change.lost_part = 1 - pa_mean(rates, news) / pa_mean(rates, olds);
@@ -90,8 +91,8 @@ bool pa_find_carried_growth(pa_gate *gate) {
         if (size > 1 && !pa_sort_ids(components.members.items + components.members.first[component],
                                      size, pa_compare_falling, cumulative))
             return false;
-        PA_EACH(item, components.members, component)
-            PA_EACH(edge, matched->graph.entering, item)
+        PA_EACH (item, components.members, component)
+            PA_EACH (edge, matched->graph.entering, item)
                 gate->carried[item] += carried_by(gate, edge);
     }
     return true;

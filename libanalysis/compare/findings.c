@@ -68,10 +68,10 @@ static bool only_moved(const pa_judging *judging, const pa_unit *unit) {
     if (judging->rises.noise == PA_NOISE_NONE && !matched->counted)
         return false;
     double saved = 0;
-    PA_EACH(edge, matched->graph.entering, unit->item)
+    PA_EACH (edge, matched->graph.entering, unit->item)
         if (matched->arcs.items[edge].from != pa_top_level(matched))
             saved += saving_of(judging, matched->arcs.items[edge].from);
-    PA_EACH(edge, matched->graph.leaving, unit->item)
+    PA_EACH (edge, matched->graph.leaving, unit->item)
         if (judging->rises.edges[edge].trend == PA_STEADY)
             saved += saving_of(judging, matched->arcs.items[edge].to);
     return unit->growth - saved < fmax(unit->growth / 3, judging->options.least_share);

@@ -113,7 +113,7 @@ static double net_of_counts(const pa_gate *gate, const pa_unit *unit) {
     double lost = 0;
     double call_balance = 0;
     bool has_new_call = false;
-    PA_EACH(edge, matched->graph.leaving, unit->item) {
+    PA_EACH (edge, matched->graph.leaving, unit->item) {
         pa_edge_change change = gate->edges[edge];
         if (change.trend == PA_STEADY)
             continue;
@@ -159,9 +159,9 @@ static double runs_to_settle(const pa_gate *gate, const pa_unit *unit) {
 static double vanished_beside(const pa_gate *gate, uint32_t item) {
     const pa_matched *matched = gate->matched;
     double most = 0;
-    PA_EACH(entering, matched->graph.entering, item) {
+    PA_EACH (entering, matched->graph.entering, item) {
         double vanished = 0;
-        PA_EACH(edge, matched->graph.leaving, matched->arcs.items[entering].from) {
+        PA_EACH (edge, matched->graph.leaving, matched->arcs.items[entering].from) {
             const uint32_t *runs_in = matched->items[matched->arcs.items[edge].to].runs_in;
             vanished -= runs_in[PA_BASE] && runs_in[PA_HEAD] ? 0 : pa_gate_edge_growth(gate, edge);
         }

@@ -1,7 +1,7 @@
 /* The gate: which items cost more in the new runs than in the old, beyond doubt.
  *
- * It judges units. A function's unit is its self cost, plus the cumulative cost of the calls that it
- * makes more or less often than it did. Code that was renamed, extracted or inlined thus cancels
+ * It judges units. A function's unit is its self cost, plus the cumulative cost of the calls that
+ * it makes more or less often than it did. Code that was renamed, extracted or inlined thus cancels
  * inside its caller's unit, and untouched ancestors never grow.
  *
  * With the sides swapped, it finds what became cheaper. docs/profdiff.md describes the method. */
@@ -73,7 +73,7 @@ typedef struct pa_gate {
     double old_total;
     double speed_ratio;    /* NaN where it does not apply or cannot be told */
     double speed_variance; /* of its logarithm, where too little unchanged code vouches for it */
-    double *carried;       /* by item: its growth that came from above, so is a caller's to answer for */
+    double *carried; /* by item: its growth that came from above, so is a caller's to answer for */
 } pa_gate;
 
 /* Set the first two fields, the old side and the options. Free the gate whether or not this fails.

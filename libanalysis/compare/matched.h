@@ -48,8 +48,7 @@ static inline uint32_t pa_top_level(const pa_matched *matched) {
     return matched->item_count;
 }
 
-static inline uint32_t pa_item_at(const pa_matched *matched, const pa_kept_run *run,
-                                  size_t index) {
+static inline uint32_t pa_item_at(const pa_matched *matched, const pa_kept_run *run, size_t index) {
     return matched->item_of[run->side][run->measures[index].spelling];
 }
 

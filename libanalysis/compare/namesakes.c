@@ -120,10 +120,12 @@ static pa_spots spots_of(grouping *g, const uint32_t *members, size_t count, pa_
         if (last && last->line == spelling->line && last->column == spelling->column)
             last->cost += used->cost[side];
         else
-            spots.items[spots.count++] =
-                (pa_spot){spelling->line,   spelling->column,
-                          spelling->detail, used->cost[side],
-                          used->calls[side] / used->runs[side], PA_NONE};
+            spots.items[spots.count++] = (pa_spot){spelling->line,
+                                                   spelling->column,
+                                                   spelling->detail,
+                                                   used->cost[side],
+                                                   used->calls[side] / used->runs[side],
+                                                   PA_NONE};
         g->spot_ids[side * count + i] = (uint32_t)spots.count - 1;
     }
     return spots;
@@ -186,8 +188,8 @@ bool pa_match_namesakes(pa_matched *matched, const uint32_t *same_place) {
     for (uint32_t run = 0; ok && run < matched->run_count; run++)
         count_usage(&g, run);
     pa_groups members;
-    ok = ok && pa_group_by(&members, g.families.count, g.family_of, sizeof *g.family_of, count,
-                           &scratch);
+    ok = ok &&
+         pa_group_by(&members, g.families.count, g.family_of, sizeof *g.family_of, count, &scratch);
     for (uint32_t id = 0; ok && id < g.families.count; id++)
         ok = number_family(&g, &g.families.items[id], members.items + members.first[id],
                            pa_group_size(members, id));

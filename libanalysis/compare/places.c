@@ -94,7 +94,7 @@ static bool gather_names(const placing *p, name_sets *sets, pa_arena *arena) {
 /* The share of the smaller set that the other has too, less a little for a difference in size. */
 static double likeness(const placing *p, const name_sets *sets, uint32_t a, uint32_t b) {
     double shared = 0;
-    PA_EACH(id, sets->spellings, a)
+    PA_EACH (id, sets->spellings, a)
         shared += has_name(p, sets, b, p->matched->comparison->spellings.items[id].name);
     return 2 * shared / (pa_group_size(sets->spellings, a) + pa_group_size(sets->spellings, b));
 }

@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "compare/noise.h"
 #include "model/derive.h"
+#include "model/parts.h"
 #include "model/tally.h"
 
 /* Narrower than a pixel of a flame graph. */
@@ -13,7 +14,8 @@
 
 typedef struct owned_run {
     pa_run run; /* first, so that pa_run_free finds the rest */
-    pa_profile *profile;
+    pa_profile *whole;
+    const pa_profile *profile; /* the part of that which is compared */
     uint32_t metric;
     bool wants_tree;
     PA_ARRAY(pa_run_item) items;
@@ -235,22 +237,24 @@ const pa_about *pa_compare_view(size_t index) {
     return index < PA_COUNT_OF(views) ? &views[index].about : NULL;
 }
 
-static bool spans_are_all_blocks(const pa_profile *profile) {
-    for (size_t i = 0; i < profile->spans.pieces.count; i++)
-        if (profile->functions.items[profile->spans.pieces.items[i].function].role != PA_ROLE_BLOCK)
-            return false;
-    return profile->evidence & PA_HAS_SPANS;
+/* The profile, or the part of it, that holds what the view needs. NULL if none does. */
+static const pa_profile *part_for(const pa_profile *whole, const compared_view *view,
+                                  const char *metric) {
+    const pa_profile *part = pa_profile_choose_part(whole, view->needs_any, metric);
+    return part->evidence & view->needs_any ? part : NULL;
 }
 
-static const compared_view *choose_view(const pa_profile *profile, const char *name,
+static const compared_view *choose_view(const pa_profile *whole, const pa_run_options *options,
                                         pa_error *err) {
-    if (!name && spans_are_all_blocks(profile))
+    const char *name = options->view;
+    const pa_profile *usual = pa_profile_choose_part(whole, PA_HAS_COSTS, options->metric);
+    if (!name && pa_profile_has_only_blocks(usual))
         name = "blocks";
     pa_buffer choices = {0};
     const compared_view *chosen = NULL;
     bool ok = true;
     for (size_t i = 0; ok && !chosen && i < PA_COUNT_OF(views); i++) {
-        if (!(profile->evidence & views[i].needs_any))
+        if (!part_for(name ? whole : usual, &views[i], options->metric))
             continue;
         chosen = !name || strcmp(name, views[i].about.name) == 0 ? &views[i] : NULL;
         ok = pa_buffer_printf(&choices, "%s%s", choices.count ? ", " : "", views[i].about.name);
@@ -263,14 +267,16 @@ static const compared_view *choose_view(const pa_profile *profile, const char *n
 }
 
 static bool fill(owned_run *own, const pa_run_options *options) {
-    const pa_profile *profile = own->profile;
-    const compared_view *view = choose_view(profile, options->view, own->err);
-    own->metric = view ? pa_profile_choose_metric(profile, options->metric, own->err) : PA_NONE;
+    const compared_view *view = choose_view(own->whole, options, own->err);
+    if (!view)
+        return false;
+    const pa_profile *profile = own->profile = part_for(own->whole, view, options->metric);
+    own->metric = pa_profile_choose_metric(profile, options->metric, own->err);
     if (own->metric == PA_NONE)
         return false;
     own->wants_tree = options->flags & PA_RUN_TREE;
     const pa_metric *metric = pa_profile_metric(profile, own->metric);
-    const pa_origin *origin = pa_profile_origin(profile, 0);
+    const pa_origin *origin = pa_profile_origin(own->whole, 0);
     own->run = (pa_run){.size = sizeof own->run,
                         .path = origin->path,
                         .view = view->about.name,
@@ -293,8 +299,9 @@ pa_run *pa_run_of(const pa_profile *profile, const pa_run_options *options, pa_e
     pa_run_options adopted;
     owned_run *own = calloc(1, sizeof *own);
     if (own)
-        *own = (owned_run){.profile = pa_profile_retain(profile), .err = err};
-    bool ok = own && pa_options_adopt(&adopted, sizeof adopted, options, err) && fill(own, &adopted);
+        *own = (owned_run){.whole = pa_profile_retain(profile), .err = err};
+    bool ok =
+        own && pa_options_adopt(&adopted, sizeof adopted, options, err) && fill(own, &adopted);
     pa_error_settle(err, ok);
     if (!ok) {
         pa_run_free((pa_run *)own);
@@ -313,7 +320,7 @@ void pa_run_free(pa_run *run) {
     owned_run *own = (owned_run *)run;
     if (!own)
         return;
-    pa_profile_free(own->profile);
+    pa_profile_free(own->whole);
     pa_array_free(&own->items);
     pa_array_free(&own->edges);
     pa_array_free(&own->nodes);

@@ -66,8 +66,8 @@ static void add_small_functions(anchoring *a, double *costs) {
     for (uint32_t item = 0; item < matched->item_count; item++) {
         const uint32_t *runs_in = matched->items[item].runs_in;
         const double *calls = pa_by_run(matched, matched->calls, item);
-        bool is_steady = !matched->counted ||
-                         pa_mean(calls, gate->old_runs) == pa_mean(calls, gate->new_runs);
+        bool is_steady =
+            !matched->counted || pa_mean(calls, gate->old_runs) == pa_mean(calls, gate->new_runs);
         if (gate->unit_of[item] != PA_NONE || !runs_in[PA_BASE] || !runs_in[PA_HEAD] ||
             !is_steady || (gate->traits[item] & (PA_IS_IGNORED | PA_IS_WAITING)))
             continue;

@@ -31,7 +31,7 @@ static void add_changed_edges(const pa_gate *gate, pa_unit *unit) {
     pa_run_range all = {0, matched->run_count};
     double changed = 0;
     double waited = gate->traits[unit->item] & PA_IS_WAITING ? pa_mean(unit->costs, all) : 0;
-    PA_EACH(edge, matched->graph.leaving, unit->item) {
+    PA_EACH (edge, matched->graph.leaving, unit->item) {
         uint32_t callee = matched->arcs.items[edge].to;
         if (gate->edges[edge].trend == PA_STEADY)
             continue;

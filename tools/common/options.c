@@ -22,6 +22,12 @@ void set_string(const option *given, const char *value, void *target) {
     *(const char **)target = value;
 }
 
+void set_colour(const option *given, const char *value, void *target) {
+    if (strcmp(value, "auto") != 0 && strcmp(value, "always") != 0 && strcmp(value, "never") != 0)
+        tool_fail("--%s: expected auto, always or never, found '%s'", given->name, value);
+    set_string(given, value, target);
+}
+
 void set_count(const option *given, const char *value, void *target) {
     char *end;
     errno = 0;

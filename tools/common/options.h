@@ -55,6 +55,7 @@ size_t parse_command_line(const command *self, int argc, char **argv);
 option_action set_flag;    /* bool */
 option_action set_bit;     /* uint64_t, in which it sets the option's tag */
 option_action set_string;  /* const char * */
+option_action set_colour;  /* const char *, one of auto, always and never */
 option_action set_count;   /* uint64_t, at least 1 */
 option_action set_percent; /* double; 0 is stored as -1, which the library takes for "none" */
 

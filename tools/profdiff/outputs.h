@@ -16,8 +16,10 @@ typedef struct diff_output {
 /* NULL past the last. */
 const pa_about *diff_output_about(size_t index);
 
-/* The output called `name` if that is given, or else the one for the extension of `path`, or else
- * text. An unknown name ends the program. */
-const diff_output *choose_diff_output(const char *name, const char *path);
+/* NULL unless the extension of `path`, which may be NULL, names one. */
+const diff_output *diff_output_for(const char *path);
+
+/* An unknown name ends the program. */
+const diff_output *diff_output_named(const char *name);
 
 #endif

@@ -11,6 +11,7 @@ typedef struct report {
     const pa_diff *diff;
     const pa_diff_info *info;
     const pa_table *table;
+    const struct run_sink *sink; /* for report_warning */
     short_paths paths;
     text labels[2];  /* by pa_side: "old.prof", "main" */
     text verdict;    /* "1 regression", "No regression" */
@@ -20,13 +21,32 @@ typedef struct report {
     size_t note_count;
     uint64_t top; /* how many rows people want; 0 leaves it to the output */
     bool all;
+    const char *colour; /* "auto", "always" or "never" */
 } report;
 
 /* A NULL label stands for the side's first path. */
-report report_of(const pa_diff *diff, const char *const labels[2]);
+report report_of(const pa_diff *diff, const struct run_sink *sink, const char *const labels[2]);
 void report_free(report *self);
+
+/* The profiles' warnings, then the comparison's. NULL past the last. */
+const pa_warning *report_warning(const void *self, size_t index);
 
 /* "Regressions", "Unconfirmed", "New tests" or "Improvements". Findings come grouped by it. */
 const char *finding_heading(const pa_finding *found);
+
+/* A function's name as people know it, and its "file:line" or object. */
+void add_function_name(text *built, const pa_function *function);
+void add_function_place(text *built, const report *self, const pa_function *function);
+
+/* "+5.3%", and "+12.1 ms". */
+void add_signed_percent(text *built, double share);
+void add_signed_value(text *built, double value, const char *unit);
+
+/* "`load_user` now calls `query` 200 times, was 1: +5.3% of the run". */
+void add_sentence(text *built, const report *self, const pa_finding *found);
+
+/* How many findings from `first` on have its heading, and how many of those people want to see. */
+size_t group_size(const report *self, size_t first);
+size_t group_shown(const report *self, size_t first);
 
 #endif

@@ -25,12 +25,6 @@ typedef struct settings {
     render_options render;
 } settings;
 
-static void set_colour(const option *given, const char *value, void *target) {
-    if (strcmp(value, "auto") != 0 && strcmp(value, "always") != 0 && strcmp(value, "never") != 0)
-        tool_fail("--%s: expected auto, always or never, found '%s'", given->name, value);
-    set_string(given, value, target);
-}
-
 static void set_width(const option *given, const char *value, void *target) {
     set_count(given, value, target);
     if (*(uint64_t *)target < LEAST_WIDTH)

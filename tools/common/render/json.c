@@ -1,12 +1,12 @@
 /* One JSON object. Rows are dumped one at a time, so memory does not grow with the table, and the
  * brackets of a nested tree are written here, so its depth does not reach the C stack. */
-#include <jansson.h>
+#include "common/render/json.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/render/fields.h"
-#include "common/render/render.h"
 
 enum {
     SCHEMA = 1
@@ -14,7 +14,7 @@ enum {
 
 #define LARGEST_EXACT_INTEGER 0x1p53
 
-static json_t *string_or_null(const char *raw) {
+json_t *string_or_null(const char *raw) {
     if (!raw)
         return json_null();
     json_t *string = json_string(raw);
@@ -27,11 +27,11 @@ static json_t *string_or_null(const char *raw) {
     return string;
 }
 
-static json_t *real_or_null(double value) {
+json_t *real_or_null(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-static json_t *count_or_null(double value) {
+json_t *count_or_null(double value) {
     bool is_integer = fabs(value) <= LARGEST_EXACT_INTEGER && value == round(value);
     return is_integer ? json_integer((json_int_t)value) : real_or_null(value);
 }
@@ -76,10 +76,14 @@ static json_t *row_object(const pa_table *table, size_t row, text *scratch) {
     return object;
 }
 
-static json_t *warnings_array(const pa_table *table) {
+static const pa_warning *table_warning(const void *table, size_t index) {
+    return pa_table_warning(table, index);
+}
+
+json_t *warnings_array(warning_list_fn *warning_at, const void *list) {
     json_t *array = json_array();
     const pa_warning *warning;
-    for (size_t i = 0; (warning = pa_table_warning(table, i)); i++) {
+    for (size_t i = 0; (warning = warning_at(list, i)); i++) {
         json_t *object = json_object();
         set(object, "code", string_or_null(warning->code));
         set(object, "count", count_or_null((double)warning->count));
@@ -127,7 +131,7 @@ static json_t *head_object(const pa_table *table) {
     set(head, "omitted_rows", count_or_null((double)info->omitted_rows));
     set(head, "omitted_self", real_or_null(info->omitted_self));
     set(head, "inputs", inputs_array(info->profile));
-    set(head, "warnings", warnings_array(table));
+    set(head, "warnings", warnings_array(table_warning, table));
     return head;
 }
 
@@ -158,11 +162,15 @@ static void write_open_object(FILE *out, json_t *object) {
     json_decref(object);
 }
 
-static void render_json(FILE *out, const pa_table *table, const render_options *options) {
+void write_json_with(FILE *out, const pa_table *table, const render_options *options,
+                     json_t *more) {
     const pa_table_info *info = pa_table_describe(table);
     bool nested = options->nested && info->nested;
     text scratch = {0};
-    write_open_object(out, head_object(table));
+    json_t *head = head_object(table);
+    if (more && json_object_update_new(head, more) != 0)
+        tool_check_memory(NULL);
+    write_open_object(out, head);
     fputs(", \"rows\": [", out);
     for (size_t row = 0; row < info->row_count && !ferror(out); row++) {
         fputc('\n', out);
@@ -178,6 +186,10 @@ static void render_json(FILE *out, const pa_table *table, const render_options *
     }
     fputs("\n]}\n", out);
     text_free(&scratch);
+}
+
+static void render_json(FILE *out, const pa_table *table, const render_options *options) {
+    write_json_with(out, table, options, NULL);
 }
 
 const renderer json_renderer = {

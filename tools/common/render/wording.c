@@ -143,7 +143,7 @@ double share_of_total(const wording *words, double cost) {
     return words->info->metric->total != 0 ? cost / fabs(words->info->metric->total) : NAN;
 }
 
-static void add_value(text *built, double value, const char *unit) {
+void add_value(text *built, double value, const char *unit) {
     static const char *const symbols[][2] = {
         {"percent", "%"}, {"watts", " W"}, {"celsius", " °C"}, {"bytes/s", "/s"}, {"1/s", "/s"},
         {"bytes", ""},    {"seconds", ""}, {"count", ""},      {"", ""},

@@ -30,6 +30,9 @@ void wording_free(wording *words);
 void add_source(const wording *words, text *built);
 void add_overview(const wording *words, text *built);
 
+/* A number with its unit, whichever that is. */
+void add_value(text *built, double value, const char *unit);
+
 /* Nothing for an unknown figure; "~" before an estimate. */
 void add_figure(const wording *words, text *built, size_t row, shown_column column);
 double share_of_total(const wording *words, double cost);

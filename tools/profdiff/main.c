@@ -1,0 +1,185 @@
+/* profdiff: what changed between two versions' profiles, and whether that is a regression. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/output.h"
+#include "common/terminal.h"
+#include "profdiff/config.h"
+#include "profdiff/outputs.h"
+#include "profdiff/runs.h"
+#include "profdiff/sides.h"
+
+enum {
+    EXIT_REGRESSION = 1,
+    MOST_OUTPUTS = 8
+};
+
+typedef struct settings {
+    const char *view, *config, *format, *colour;
+    pa_judge_options judging;
+    double least_percent;
+    const char *outputs[MOST_OUTPUTS + 1]; /* up to a NULL */
+    uint64_t top;
+    bool all;
+} settings;
+
+static void add_output(const option *given, const char *value, void *target) {
+    const char **outputs = target;
+    size_t count = 0;
+    while (outputs[count])
+        count++;
+    if (count == MOST_OUTPUTS)
+        tool_fail("--%s: at most %d outputs can be written", given->name, MOST_OUTPUTS);
+    outputs[count] = value;
+}
+
+static void set_view(const option *given, const char *value, void *target) {
+    const pa_about *view;
+    text names = {0};
+    for (size_t i = 0; (view = pa_compare_view(i)) && strcmp(view->name, value) != 0; i++)
+        text_printf(&names, "%s%s", i ? ", " : "", view->name);
+    if (!view)
+        tool_fail("--%s: unknown view '%s'; choose from: %s", given->name, value, text_of(&names));
+    text_free(&names);
+    set_string(given, value, target);
+}
+
+#define SETTING(field) offsetof(settings, field)
+
+static const option gate_options[] = {
+    {"view", 0, "NAME", "what to compare: one of the views below; by default what fits the files",
+     set_view, SETTING(view), 0},
+    {"config", 0, "FILE", "budgets and patterns to ignore, as JSON", set_string, SETTING(config),
+     0},
+    {"min-change", 0, "P", "fail only for what costs P% of the run or more; by default 1",
+     set_percent, SETTING(least_percent), 0},
+    {"alternated", 0, NULL,
+     "the sides' Nth runs were made back to back on one machine, so judge the total too", set_bit,
+     SETTING(judging.flags), PA_JUDGE_ALTERNATED},
+    {0},
+};
+
+static const option output_options[] = {
+    {"output", 'o', "FILE",
+     "write to FILE, in the format that its extension names; may be repeated, and - is standard "
+     "output",
+     add_output, SETTING(outputs), 0},
+    {"format", 0, "NAME", "one of the output formats below", set_string, SETTING(format), 0},
+    {"top", 0, "N", "list the N largest changes, in text and Markdown", set_count, SETTING(top), 0},
+    {"all", 0, NULL, "list every row and every finding there", set_flag, SETTING(all), 0},
+    {"color", 0, "WHEN", "auto, always or never; auto honours NO_COLOR", set_colour,
+     SETTING(colour), 0},
+    {0},
+};
+
+static const help_list help_lists[] = {
+    {"Views", pa_compare_view},
+    {"Input formats", pa_input_format},
+    {"Output formats", diff_output_about},
+    {0},
+};
+
+static const char purpose[] =
+    "Compares the profiles of two versions of a program, and fails if the newer is slower beyond "
+    "doubt. Each file is one run, and a folder stands for its files. One timed run a side can "
+    "confirm only changed call counts; five, or better ten, confirm the rest.";
+
+static const char examples[] =
+    "  profdiff old.prof new.prof                     what changed\n"
+    "  profdiff --base old/ --head new/               the gate, on several runs a side\n"
+    "  profdiff --git main --runs 5 -- pytest         make the runs too\n"
+    "  profdiff old/ new/ -o - -o pr.md -o junit.xml  for the log, a comment and CI\n";
+
+/* Among several outputs, --format is for those whose names do not tell. */
+static const diff_output *format_of(const settings *chosen, const char *path) {
+    const diff_output *named = chosen->format ? diff_output_named(chosen->format) : NULL;
+    const diff_output *implied = diff_output_for(path);
+    const diff_output *format = implied && (!named || chosen->outputs[1]) ? implied : named;
+    if (!format) {
+        static const char *const pictures[] = {".png", ".svg", ".pdf"};
+        const char *extension = strrchr(path, '.');
+        for (size_t i = 0; extension && i < COUNT_OF(pictures); i++)
+            if (strcmp(extension, pictures[i]) == 0)
+                tool_fail("-o: no --format writes a file like '%s'", path);
+        format = diff_output_named("text");
+    }
+    if (format->is_binary && output_is_standard(path) && terminal_of(stdout).present)
+        tool_fail("--format %s is not for a terminal; give -o FILE", format->about.name);
+    return format;
+}
+
+static void write_outputs(const settings *chosen, const report *whole) {
+    bool was_shown = false;
+    for (const char *const *path = chosen->outputs; *path; path++) {
+        output out = output_open(*path);
+        format_of(chosen, *path)->write(out.stream, whole);
+        output_close(&out);
+        was_shown |= output_is_standard(*path);
+    }
+    /* A job that fails must say why in its log. */
+    for (size_t i = 0; !was_shown && i < whole->info->regression_count; i++)
+        tool_say("regression: %s", text_of(&whole->sentences[i]));
+}
+
+static run_sink prepare(settings *chosen, input_settings *inputs) {
+    if (!chosen->outputs[0])
+        chosen->outputs[0] = "-";
+    run_sink sink = {.comparison = tool_check_memory(pa_comparison_new()),
+                     .inputs = inputs,
+                     .options = {sizeof sink.options, 0, chosen->view, inputs->metric},
+                     .outputs = chosen->outputs};
+    for (const char *const *path = chosen->outputs; *path; path++)
+        sink.options.flags |= format_of(chosen, *path)->needs_tree ? PA_RUN_TREE : 0;
+    if (chosen->view && strcmp(chosen->view, "lines") == 0)
+        inputs->load.flags |= pa_view_needs(chosen->view);
+    if (inputs->offsets)
+        tool_fail("--offset lines up files that are merged, and here each file is a run");
+    if (chosen->least_percent < 0)
+        tool_fail("--min-change: expected a number above 0");
+    chosen->judging.least_share = chosen->least_percent / 100;
+    if (chosen->config)
+        read_config(chosen->config, sink.comparison, &chosen->judging);
+    return sink;
+}
+
+int main(int argc, char **argv) {
+    tool_start("profdiff");
+    settings chosen = {.judging.size = sizeof chosen.judging, .colour = "auto"};
+    input_settings inputs = {0};
+    side_settings sides = side_settings_of(argc, argv);
+    const option_group groups[] = {
+        {"Sides", side_options, &sides},           {"Gate", gate_options, &chosen},
+        {"Selection", selection_options, &inputs}, {"Input", input_options, &inputs},
+        {"Output", output_options, &chosen},       {0}};
+    const command self = {.usage = "[OPTION]... OLD NEW | --base FILE... --head FILE...",
+                          .purpose = purpose,
+                          .groups = groups,
+                          .lists = help_lists,
+                          .examples = examples};
+    size_t operand_count = parse_command_line(&self, argc, argv);
+    argv[operand_count] = NULL;
+
+    run_sink sink = prepare(&chosen, &inputs);
+    add_sides(&sink, &sides, argv);
+    pa_error err;
+    pa_diff *diff = pa_comparison_judge(sink.comparison, &chosen.judging, &err);
+    if (!diff) {
+        report_warnings(&inputs, run_sink_warning, &sink);
+        tool_fail("%s", err.message);
+    }
+    const char *const labels[] = {text_of(&sides.labels[PA_BASE]), text_of(&sides.labels[PA_HEAD])};
+    report whole = report_of(diff, &sink, labels);
+    whole.top = chosen.top;
+    whole.all = chosen.all;
+    whole.colour = chosen.colour;
+    report_warnings(&inputs, report_warning, &whole);
+    write_outputs(&chosen, &whole);
+
+    int status = whole.info->regression_count ? EXIT_REGRESSION : EXIT_SUCCESS;
+    report_free(&whole);
+    pa_diff_free(diff);
+    run_sink_free(&sink);
+    side_settings_free(&sides);
+    pa_selection_free(inputs.selection);
+    return status;
+}

@@ -1,0 +1,43 @@
+#include "profdiff/outputs.h"
+
+#include <string.h>
+#include <strings.h>
+
+extern const diff_output text_output;
+extern const diff_output json_output;
+extern const diff_output csv_output;
+extern const diff_output markdown_output;
+extern const diff_output junit_output;
+
+/* clang-format off */
+static const diff_output *const outputs[] = {
+    &text_output,
+    &json_output,
+    &csv_output,
+    &markdown_output,
+    &junit_output,
+};
+/* clang-format on */
+
+const pa_about *diff_output_about(size_t index) {
+    return index < COUNT_OF(outputs) ? &outputs[index]->about : NULL;
+}
+
+const diff_output *diff_output_for(const char *path) {
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    for (size_t i = 0; extension && i < COUNT_OF(outputs); i++)
+        for (size_t j = 0; j < COUNT_OF(outputs[i]->extensions); j++)
+            if (outputs[i]->extensions[j] && strcasecmp(outputs[i]->extensions[j], extension) == 0)
+                return outputs[i];
+    return NULL;
+}
+
+const diff_output *diff_output_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        if (strcmp(outputs[i]->about.name, name) == 0)
+            return outputs[i];
+    text names = {0};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        text_printf(&names, "%s%s", i ? ", " : "", outputs[i]->about.name);
+    tool_fail("--format: unknown format '%s'; choose from: %s", name, text_of(&names));
+}

@@ -1,0 +1,176 @@
+#include "profdiff/report.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/render/wording.h"
+#include "common/units.h"
+#include "profdiff/runs.h"
+
+enum {
+    USUAL_REGRESSIONS = 20,
+    USUAL_OTHER_FINDINGS = 5
+};
+
+/* A smaller difference in speed is not worth a word. */
+#define NOTABLE_SPEED_RATIO 1.05
+
+const char *finding_heading(const pa_finding *found) {
+    return found->kind == PA_FOUND_UNCONFIRMED ? "Unconfirmed"
+           : found->kind == PA_FOUND_NEW_TEST  ? "New tests"
+           : found->kind == PA_FOUND_CHEAPER   ? "Improvements"
+                                               : "Regressions";
+}
+
+size_t group_size(const report *self, size_t first) {
+    const char *heading = finding_heading(pa_diff_finding(self->diff, first));
+    size_t end = first;
+    while (end < self->info->finding_count &&
+           strcmp(finding_heading(pa_diff_finding(self->diff, end)), heading) == 0)
+        end++;
+    return end - first;
+}
+
+size_t group_shown(const report *self, size_t first) {
+    size_t size = group_size(self, first);
+    size_t most = first < self->info->regression_count ? USUAL_REGRESSIONS : USUAL_OTHER_FINDINGS;
+    return self->all || size <= most + 1 ? size : most;
+}
+
+const pa_warning *report_warning(const void *self, size_t index) {
+    const report *whole = self;
+    const pa_warning *warning = run_sink_warning(whole->sink, index);
+    if (warning)
+        return warning;
+    size_t loaded = 0;
+    while (run_sink_warning(whole->sink, loaded))
+        loaded++;
+    return pa_table_warning(whole->table, index - loaded);
+}
+
+static void word_verdict(report *self) {
+    size_t count = self->info->regression_count;
+    const pa_finding *first = pa_diff_finding(self->diff, 0);
+    if (count)
+        text_printf(&self->verdict, "%zu regression%s", count, count == 1 ? "" : "s");
+    else if (first && first->kind == PA_FOUND_UNCONFIRMED)
+        text_add(&self->verdict, "No confirmed regression");
+    else
+        text_add(&self->verdict, "No regression");
+}
+
+static void word_overview(report *self) {
+    const pa_side_info *sides = self->info->sides;
+    text *line = &self->overview;
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++) {
+        text_printf(line, "%s%s", side == PA_HEAD ? " → " : "", text_of(&self->labels[side]));
+        if (sides[PA_BASE].runs + sides[PA_HEAD].runs > 2)
+            text_printf(line, " (%zu run%s)", sides[side].runs, sides[side].runs == 1 ? "" : "s");
+    }
+    if (isnan(sides[PA_BASE].total))
+        return;
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++) {
+        text_add(line, side == PA_HEAD ? " → " : ": ");
+        add_value(line, sides[side].total, self->info->metric->unit);
+    }
+    if (sides[PA_BASE].total > 0) {
+        text_add(line, ", ");
+        add_signed_percent(line, sides[PA_HEAD].total / sides[PA_BASE].total - 1);
+    }
+}
+
+static text *new_note(report *self) {
+    return &self->notes[self->note_count++];
+}
+
+static void note_figures(report *self) {
+    const pa_diff_info *info = self->info;
+    text *note = new_note(self);
+    text_add(note, "Before and after are ");
+    if (strcmp(info->view, "series") == 0) {
+        text_add(note, "each series' peak and mean");
+    } else {
+        text_add(note, "self cost in ");
+        text_add_printable(note, info->metric->name);
+    }
+    bool several = info->sides[PA_BASE].runs + info->sides[PA_HEAD].runs > 2;
+    text_add(note, several ? " as measured: the median of each side's runs." : ", as measured.");
+}
+
+static void note_gated_cost(report *self) {
+    double ratio = self->info->speed_ratio;
+    bool has_gated = false;
+    const pa_finding *found;
+    for (size_t i = 0; (found = pa_diff_finding(self->diff, i)); i++)
+        has_gated |= !isnan(found->share) && found->kind != PA_FOUND_OVER_BUDGET &&
+                     found->kind != PA_FOUND_TOTAL && found->kind != PA_FOUND_NEW_TEST;
+    if (has_gated)
+        text_printf(new_note(self),
+                    "The sentences give gated cost: self cost plus the calls that are made more or "
+                    "less often%s, as a share of the base's total.",
+                    isnan(ratio) ? "" : ", corrected to the base's machine speed");
+    if (!(fmax(ratio, 1 / ratio) >= NOTABLE_SPEED_RATIO))
+        return;
+    text *note = new_note(self);
+    text_printf(note, "Unchanged code took %.2f times as long in the head. ", ratio);
+    if (self->info->alternated || ratio < 1)
+        text_add(note, "Functions are judged as if that were the machine.");
+    else
+        text_add(note, "That is taken for the machine; to tell it from an even slowdown, alternate "
+                       "the runs (--git or --alternated).");
+}
+
+static void note_evidence(report *self) {
+    const pa_diff_info *info = self->info;
+    if (strcmp(info->view, "series") == 0) {
+        text_add(new_note(self), "Without a budget, only a process's peak memory can fail the "
+                                 "gate, and that takes 3 runs a side.");
+    } else if (info->noise == PA_NOISE_NONE) {
+        text_add(new_note(self), "These costs are exact, so one run a side is enough.");
+    } else if (info->noise == PA_NOISE_SAMPLED) {
+        text *note = new_note(self);
+        text_add(note, "A run has about ");
+        add_count(note, info->sides[PA_BASE].samples);
+        text_add(note, " samples in the base and ");
+        add_count(note, info->sides[PA_HEAD].samples);
+        text_add(note, " in the head, and a change must exceed their sampling error.");
+    } else if (!info->tested_costs) {
+        text_add(new_note(self), "So few runs can confirm only changed call counts. Five runs a "
+                                 "side, or better ten, confirm the rest.");
+    }
+}
+
+report report_of(const pa_diff *diff, const run_sink *sink, const char *const labels[2]) {
+    report self = {.diff = diff,
+                   .info = pa_diff_describe(diff),
+                   .table = pa_diff_table(diff),
+                   .sink = sink,
+                   .colour = "never"};
+    self.paths = shorten_paths(self.table, false);
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++)
+        text_add_printable(&self.labels[side],
+                           labels[side] ? labels[side] : self.info->sides[side].first_path);
+    self.sentences = tool_alloc(self.info->finding_count, sizeof *self.sentences);
+    for (size_t i = 0; i < self.info->finding_count; i++)
+        add_sentence(&self.sentences[i], &self, pa_diff_finding(diff, i));
+    word_verdict(&self);
+    word_overview(&self);
+    note_figures(&self);
+    note_gated_cost(&self);
+    note_evidence(&self);
+    return self;
+}
+
+void report_free(report *self) {
+    short_paths_free(&self->paths);
+    text_free(&self->labels[PA_BASE]);
+    text_free(&self->labels[PA_HEAD]);
+    text_free(&self->verdict);
+    text_free(&self->overview);
+    for (size_t i = 0; i < self->info->finding_count; i++)
+        text_free(&self->sentences[i]);
+    free(self->sentences);
+    for (size_t i = 0; i < self->note_count; i++)
+        text_free(&self->notes[i]);
+}

@@ -1,0 +1,168 @@
+#include "profdiff/runs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/output.h"
+#include "common/progress.h"
+#include "common/run_paths.h"
+
+typedef struct held_warnings {
+    pa_warning *items; /* with strings of their own */
+    size_t count;
+} held_warnings;
+
+static const char *copy_of(const char *string) {
+    return string ? tool_check_memory(strdup(string)) : NULL;
+}
+
+static void hold_warning(run_sink *sink, const pa_warning *warning) {
+    if (!sink->warnings)
+        sink->warnings = tool_alloc(1, sizeof *sink->warnings);
+    held_warnings *held = sink->warnings;
+    held->items = tool_resize(held->items, held->count + 1, sizeof *held->items);
+    held->items[held->count++] =
+        (pa_warning){copy_of(warning->code), copy_of(warning->message), copy_of(warning->file),
+                     warning->count, warning->affects_data};
+}
+
+const pa_warning *run_sink_warning(const void *sink, size_t index) {
+    const held_warnings *held = ((const run_sink *)sink)->warnings;
+    return held && index < held->count ? &held->items[index] : NULL;
+}
+
+void run_sink_free(run_sink *sink) {
+    const pa_warning *warning;
+    for (size_t i = 0; (warning = run_sink_warning(sink, i)); i++) {
+        free((void *)warning->code);
+        free((void *)warning->message);
+        free((void *)warning->file);
+    }
+    if (sink->warnings)
+        free(sink->warnings->items);
+    free(sink->warnings);
+    text_free(&sink->view);
+    text_free(&sink->metric);
+    pa_comparison_free(sink->comparison);
+}
+
+static bool has_metric(const pa_profile *profile, const char *name) {
+    const pa_metric *metric;
+    for (size_t i = 0; (metric = pa_profile_metric(profile, i)); i++)
+        if (strcmp(metric->name, name) == 0)
+            return true;
+    return false;
+}
+
+static pa_profile *select_from(run_sink *sink, const pa_profile *profile) {
+    for (const char *const *path = sink->outputs; *path; path++)
+        output_refuse_inputs(*path, profile);
+    pa_error err;
+    pa_profile *selected = pa_select(profile, sink->inputs->selection, &err);
+    if (!selected)
+        fail_on_profile(profile, &err);
+    const pa_warning *warning;
+    for (size_t i = 0; (warning = pa_profile_warning(selected, i)); i++)
+        hold_warning(sink, warning);
+    return selected;
+}
+
+static pa_run *run_of(const pa_profile *profile, const pa_run_options *options, const char *name) {
+    pa_error err;
+    pa_run *run = pa_run_of(profile, options, &err);
+    if (!run)
+        tool_fail("%s: %s", name, err.message);
+    run->path = name;
+    return run;
+}
+
+/* Uses up the run. */
+static void add_run(run_sink *sink, pa_side side, pa_run *run) {
+    pa_error err;
+    if (!pa_comparison_add(sink->comparison, side, run, &err)) {
+        report_warnings(sink->inputs, run_sink_warning, sink);
+        tool_fail("%s", err.message);
+    }
+    if (!sink->view.length) {
+        text_add(&sink->view, run->view);
+        text_add(&sink->metric, run->metric);
+        sink->options.view = text_of(&sink->view);
+        sink->options.metric = text_of(&sink->metric);
+    }
+    pa_run_free(run);
+}
+
+void add_profile(run_sink *sink, pa_side side, const pa_profile *profile, const char *name) {
+    pa_profile *selected = select_from(sink, profile);
+    pa_run_options options = sink->options;
+    /* With its own metric, the comparison can say how the two differ. */
+    if (options.metric && !sink->inputs->metric && !has_metric(selected, options.metric))
+        options.metric = NULL;
+    add_run(sink, side, run_of(selected, &options, name));
+    pa_profile_free(selected);
+}
+
+static const char *name_of(const pa_profile *profile) {
+    const char *path = pa_profile_origin(profile, 0)->path;
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+/* NULL if a file that was only found in a folder is no profile. */
+static pa_profile *load(run_sink *sink, const char *path, bool was_found) {
+    progress bar = progress_start();
+    pa_load_options options = sink->inputs->load;
+    options.size = sizeof options;
+    options.flags |= pa_selection_needs(sink->inputs->selection);
+    options.progress = progress_update;
+    options.progress_context = &bar;
+    pa_error err;
+    pa_profile *profile = pa_load(&path, 1, &options, &err);
+    progress_finish(&bar);
+    if (!profile && !(was_found && err.code == PA_ERR_FOREIGN))
+        tool_fail("%s", err.message);
+    return profile;
+}
+
+void add_both_sides_at(run_sink *sink, const char *path) {
+    static const char *const metrics[] = {[PA_BASE] = "before", [PA_HEAD] = "after"};
+    pa_profile *profile = load(sink, path, false);
+    if (!has_metric(profile, metrics[PA_BASE]) || !has_metric(profile, metrics[PA_HEAD]))
+        tool_fail("%s is only one side; give OLD and NEW, or --base and --head", name_of(profile));
+    pa_profile *selected = select_from(sink, profile);
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++) {
+        pa_run_options options = sink->options;
+        options.metric = metrics[side];
+        pa_run *run = run_of(selected, &options, metrics[side]);
+        run->metric = run->unit;
+        add_run(sink, side, run);
+    }
+    pa_profile_free(selected);
+    pa_profile_free(profile);
+}
+
+static bool add_file(run_sink *sink, pa_side side, const char *path, bool was_found) {
+    pa_profile *profile = load(sink, path, was_found);
+    if (profile)
+        add_profile(sink, side, profile, name_of(profile));
+    pa_profile_free(profile);
+    return profile != NULL;
+}
+
+void add_runs_at(run_sink *sink, pa_side side, const char *path) {
+    run_paths listed = list_runs(path);
+    size_t added = 0;
+    text message = {0};
+    for (size_t i = 0; i < listed.count; i++) {
+        if (add_file(sink, side, listed.paths[i], listed.were_found)) {
+            added++;
+            continue;
+        }
+        text_clear(&message);
+        text_printf(&message, "skipped %s, which is not a profile", listed.paths[i]);
+        hold_warning(sink, &(pa_warning){"skipped-file", text_of(&message), path, 1, true});
+    }
+    if (added == 0)
+        tool_fail("%s: the folder holds no profile", path);
+    text_free(&message);
+    run_paths_free(&listed);
+}

@@ -1,0 +1,98 @@
+#include "profdiff/sides.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void mark_side(const option *given, const char *value, void *target) {
+    side_settings *sides = target;
+    if (value[0] == '-' && value[1] == '-')
+        tool_fail("--%s: the side is empty: no file comes before %s", given->name, value);
+    sides->marks[sides->mark_count++] = (struct side_mark){value, (pa_side)given->tag};
+}
+
+const option side_options[] = {
+    {"base", 0, "FILE...", "the runs of the older version", mark_side, 0, PA_BASE},
+    {"head", 0, "FILE...", "the runs of the newer", mark_side, 0, PA_HEAD},
+    {0},
+};
+
+side_settings side_settings_of(int argc, char **argv) {
+    side_settings sides = {.words = tool_alloc((size_t)argc + 1, sizeof *sides.words),
+                           .marks = tool_alloc((size_t)argc, sizeof *sides.marks)};
+    memcpy(sides.words, argv, (size_t)argc * sizeof *argv);
+    return sides;
+}
+
+void side_settings_free(side_settings *sides) {
+    free(sides->words);
+    free(sides->marks);
+    text_free(&sides->labels[PA_BASE]);
+    text_free(&sides->labels[PA_HEAD]);
+}
+
+/* Several files are named by the start that they share: "runs/old-*". */
+static void extend_label(text *label, const char *path, bool is_first) {
+    if (is_first) {
+        text_add(label, strcmp(path, "-") == 0 ? "standard input" : path);
+        return;
+    }
+    size_t shared = 0;
+    while (shared < label->length && label->bytes[shared] == path[shared])
+        shared++;
+    text_clear(label);
+    text_add_bytes(label, path, shared);
+    text_add(label, "*");
+}
+
+static void add_path(run_sink *sink, side_settings *sides, pa_side side, const char *path) {
+    extend_label(&sides->labels[side], path, sides->labels[side].length == 0);
+    add_runs_at(sink, side, path);
+}
+
+static bool lies_in(const char *part, const char *word) {
+    const char *value = strchr(word, '=');
+    return part == word || (value && part == value + 1);
+}
+
+/* An operand belongs to the last --base or --head before it, or with none to `side`. */
+static void add_marked(run_sink *sink, side_settings *sides, char **operands, const pa_side *side) {
+    size_t next = 0;
+    for (char **word = sides->words; *word; word++) {
+        if (next < sides->mark_count && lies_in(sides->marks[next].path, *word)) {
+            side = &sides->marks[next].side;
+            add_path(sink, sides, *side, sides->marks[next++].path);
+        } else if (*word == *operands) {
+            if (!side)
+                tool_fail("%s is on neither side; put it after --base or --head", *word);
+            add_path(sink, sides, *side, *operands++);
+        }
+    }
+}
+
+static void add_unmarked(run_sink *sink, side_settings *sides, char **operands) {
+    if (!operands[0])
+        tool_fail("no input files; see %s --help", tool_name());
+    if (!operands[1]) {
+        add_both_sides_at(sink, operands[0]);
+        text_add(&sides->labels[PA_BASE], "before");
+        text_add(&sides->labels[PA_HEAD], "after");
+        return;
+    }
+    if (operands[2])
+        tool_fail("more than two files; say which is which with --base FILE... --head FILE...");
+    add_path(sink, sides, PA_BASE, operands[0]);
+    add_path(sink, sides, PA_HEAD, operands[1]);
+}
+
+void add_sides(run_sink *sink, side_settings *sides, char **operands) {
+    if (sides->mark_count)
+        add_marked(sink, sides, operands, NULL);
+    else
+        add_unmarked(sink, sides, operands);
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++) {
+        if (strcmp(text_of(&sides->labels[side]), "*") == 0) {
+            text_clear(&sides->labels[side]);
+            text_add(&sides->labels[side], side == PA_BASE ? "base" : "head");
+        }
+    }
+}
