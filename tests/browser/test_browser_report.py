@@ -230,3 +230,5 @@ def test_a_very_deep_tree_needs_no_recursion(show):
     page = show(";".join(f"f{i}" for i in range(12000)) + " 1\n", fragment="tab=tree&q=f11999")
     page.type(Keys.END)
     assert page.text("tr[aria-selected=true] .depth") == "+11,976"
+    page.type("2", "/", Keys.ENTER)
+    assert page.text(".frame.match .name") == "f11999" and len(page.frames()) < 200

@@ -16,6 +16,9 @@ box.dispatchEvent(new Event('input'))"""
 
 
 def measure(driver, url):
+    """A blank page goes first, so that the browser has finished starting."""
+    driver.get("about:blank")
+    driver.execute_async_script(TIMED % ("0", ""))
     driver.get(f"{url}#tab=flame")
     usable = driver.execute_async_script(TIMED % ("0", ""))
     if driver.execute_script("return document.querySelectorAll('.frame').length") < 2:

@@ -1,6 +1,6 @@
 /* How a table's cells, and the notes under it, are put into words. */
 /* global el, formatCost, formatCount, formatCounted, formatPercent, formatValue */
-/* global functions, isDark, ROLE, ROW, report */
+/* global findTable, functions, isDark, ROLE, ROW, narrowWindow, report */
 /* exported colourOf, familyOf, FAMILIES, rowName, functionLabel, figureText, shareOf, costCell */
 /* exported headingOf, gridColumns, footnotes */
 
@@ -12,6 +12,9 @@ const FAMILIES = {
   operator: ['operator', 128, 42, 45],
   runtime: ['device runtime', 62, 24, 48],
 };
+
+/* How many figures a narrow window keeps, in the tables whose names or source need the room. */
+const NARROW_FIGURES = new Map([['tree', 1], ['inverted', 1], ['flat', 2], ['lines', 1]]);
 
 const HEADINGS = new Map([['cum', 'cumulative'], ['cpu%', 'CPU %'], ['gpu%', 'GPU %']]);
 
@@ -129,9 +132,13 @@ function labelColumn(table, column) {
     kind: isShort ? 'label.short' : 'label', render};
 }
 
+function shownFigures(table) {
+  return table.figures.slice(0, narrowWindow.matches ? NARROW_FIGURES.get(table.name) : undefined);
+}
+
 /* Figures come first, so that long names cannot part them. */
 function gridColumns(table) {
-  return [...table.figures.map(column => figureColumn(table, column)),
+  return [...shownFigures(table).map(column => figureColumn(table, column)),
     ...table.labels.map(column => labelColumn(table, column))];
 }
 
@@ -149,6 +156,8 @@ function footnotes(table) {
     has(row => row.indirect) && '⋯ reached through calls that are not shown here',
     has(row => row.recursive) && '↻ also further up the path',
     has(row => row.kind === ROW.REFERENCE) && '+++ has its own section',
+    shownFigures(table).length < table.figures.length && 'A wider window has more columns.',
+    table.name === 'flat' && findTable('edges') && 'Choose a row for its callers and callees.',
     table.note,
   ].filter(Boolean).map(note => el('span', null, note));
 }

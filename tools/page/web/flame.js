@@ -5,7 +5,8 @@
 /* exported FlameView, legendEntry */
 
 const FRAME_HEIGHT = 22;
-const THINNEST_FRAME = 2;
+const SPARE_LEVELS = 2;
+const THINNEST_FRAME = 4;
 const NARROWEST_NAMED_FRAME = 28;
 
 function legendEntry(text, style, kind = '') {
@@ -28,6 +29,7 @@ class FlameView {
     this.focusTarget = el('div.flame', {
       tabindex: 0, role: 'tree', 'aria-label': 'Flame graph',
       onkeydown: event => this.press(event),
+      onscroll: () => this.drawLevelsInView(),
       onblur: () => tooltip.hide(),
     }, this.canvas);
     this.reset = el('button', {onclick: () => state.go({zoom: null, fn: null})}, 'Reset zoom');
@@ -35,7 +37,7 @@ class FlameView {
       el('div.toolbar', null, this.switches(), this.reset, el('div.legend', null, this.legend())),
       this.focusTarget, el('p.notes', null, this.notes().map(note => el('span', null, note))),
       this.details.element);
-    onResize(this.canvas, () => this.canvas.clientWidth !== this.width && this.draw());
+    onResize(this.focusTarget, () => this.fit());
   }
 
   switches() {
@@ -109,7 +111,7 @@ class FlameView {
     const colour = kinds.rest ? '' : `--colour:${this.colour(row)}`;
     const hasRoom = !thin && frame.width * this.width >= NARROWEST_NAMED_FRAME;
     frame.element = el(['div.frame', ...Object.keys(kinds).filter(kind => kinds[kind])].join('.'), {
-      id: `frame-${position}`, role: 'treeitem', 'data-position': position,
+      id: `frame-${row.depth + 1}-${position}`, role: 'treeitem',
       'aria-level': row.depth + 2,
       'aria-label': thin ? formatCounted(thin.length, 'narrow frame') : `${name}, ${figure}`,
       style: `left:${100 * frame.left}%;width:${100 * frame.width}%;` +
@@ -120,12 +122,36 @@ class FlameView {
 
   draw() {
     this.width = this.canvas.clientWidth;
-    this.frames = placeFrames(this.root, this.zoomed, this.weights, THINNEST_FRAME / this.width);
-    const levels = this.frames.reduce((most, frame) => Math.max(most, frame.row.depth + 2), 0);
-    this.canvas.style.height = `${levels * FRAME_HEIGHT}px`;
-    fill(this.canvas, this.frames.map((frame, position) => this.drawFrame(frame, position)));
+    const frames = placeFrames(this.root, this.zoomed, this.weights, THINNEST_FRAME / this.width);
+    this.levels = [];
+    for (const frame of frames) {
+      const level = frame.row.depth + 1;
+      if (!this.levels[level]) this.levels[level] = [];
+      this.levels[level].push(frame);
+    }
+    this.canvas.style.height = `${this.levels.length * FRAME_HEIGHT}px`;
+    fill(this.canvas);
     this.cursor = null;
-    this.moveCursor(this.frames.find(frame => frame.row === this.zoomed));
+    this.moveCursor(this.levels[this.zoomed.depth + 1][0]);
+  }
+
+  drawLevel(level) {
+    const frames = this.levels[level] || [];
+    if (frames.length && !frames[0].element)
+      frames.forEach((frame, position) => this.canvas.append(this.drawFrame(frame, position)));
+  }
+
+  /* Most of a large graph's frames lie below the window, and are drawn when scrolled to. */
+  drawLevelsInView() {
+    const first = Math.floor(this.focusTarget.scrollTop / FRAME_HEIGHT);
+    const count = Math.ceil(this.focusTarget.clientHeight / FRAME_HEIGHT);
+    for (let level = first - SPARE_LEVELS; level <= first + count + SPARE_LEVELS; level++)
+      this.drawLevel(level);
+  }
+
+  fit() {
+    if (this.canvas.clientWidth !== this.width) this.draw();
+    this.drawLevelsInView();
   }
 
   update() {
@@ -138,6 +164,7 @@ class FlameView {
     this.findMatches();
     this.draw();
     if (isMoved) this.reveal();
+    this.drawLevelsInView();
   }
 
   /* Keeps a few callers in view above the zoomed frame, and leaves most of the room to callees. */
@@ -150,7 +177,9 @@ class FlameView {
 
   frameAt(event) {
     const element = event.target.closest('.frame');
-    return element && this.frames[element.dataset.position];
+    if (!element) return null;
+    const [, level, position] = element.id.split('-');
+    return this.levels[level][position];
   }
 
   zoomTo(frame) {
@@ -188,13 +217,14 @@ class FlameView {
   moveCursor(frame) {
     if (this.cursor) this.cursor.element.removeAttribute('aria-selected');
     this.cursor = frame;
+    this.drawLevel(frame.row.depth + 1);
     frame.element.setAttribute('aria-selected', true);
     this.focusTarget.setAttribute('aria-activedescendant', frame.element.id);
   }
 
   neighbour(key) {
     const {row, left, width} = this.cursor;
-    const atDepth = depth => this.frames.filter(frame => frame.row.depth === depth && !frame.thin)
+    const atDepth = depth => (this.levels[depth + 1] || []).filter(frame => !frame.thin)
       .sort((a, b) => a.left - b.left);
     switch (key) {
       case 'ArrowLeft': return atDepth(row.depth).filter(frame => frame.left < left).pop();

@@ -4,7 +4,8 @@
 
 const GRID_ROW_HEIGHT = 26;
 const GRID_SPARE_ROWS = 12;
-const GRID_LABEL_ROOM = 240;
+const GRID_LABEL_ROOM = 200;
+const GRID_SOURCE_ROOM = 560;
 
 class Grid {
   /* A column has `heading`, `kind` (a class) and `render(row)`, and may have `key`, which lets it
@@ -29,7 +30,8 @@ class Grid {
 
   /* Labels share what the figures leave. Where that is too little, the table scrolls sideways. */
   fit() {
-    const room = cell => cell.matches('.figure, .short') ? cell.offsetWidth : GRID_LABEL_ROOM;
+    const room = cell => cell.matches('.figure, .short') ? cell.offsetWidth :
+      cell.matches('.source') ? GRID_SOURCE_ROOM : GRID_LABEL_ROOM;
     const leastWidth = [...this.head.children].reduce((sum, cell) => sum + room(cell), 0);
     this.element.style.setProperty('--least-width', `${leastWidth}px`);
     this.draw(false);

@@ -1,7 +1,8 @@
 /* The frame around the views: the heading, tabs, search, and the keys that work everywhere. */
 /* global FlameView, LinesView, ListView, SummaryView, TimelineView, TreeView */
 /* global el, fill, findTable, formatCount, formatCounted, isDark, isPlainKey, metricsOf */
-/* global ChangeFlameView, VerdictView, report, search, state, timelineSpans, tooltip */
+/* global ChangeFlameView, VerdictView, narrowWindow, report */
+/* global search, state, timelineSpans, tooltip */
 
 const TABLE_LABELS = new Map([
   ['flat', 'Functions'], ['gpu', 'GPU'], ['gaps', 'GPU gaps'], ['series', 'Utilization'],
@@ -176,14 +177,13 @@ class App {
     tooltip.hide();
     fill(this.panel, this.view.element);
     this.panel.setAttribute('aria-label', this.tab.label);
-    this.tab.button.scrollIntoView({block: 'nearest', inline: 'nearest'});
     if (hadFocus) this.view.focusTarget.focus({preventScroll: true});
   }
 
   update() {
     this.tab = this.tabs.find(tab => tab.name === state.get('tab')) || this.tabs[0];
-    const scene =
-      JSON.stringify([this.tab.name, isDark(), ...SCENE_KEYS.map(key => state.get(key))]);
+    const settings = SCENE_KEYS.map(key => state.get(key));
+    const scene = JSON.stringify([this.tab.name, isDark(), narrowWindow.matches, settings]);
     const isNew = scene !== this.scene;
     const isSearched = search.query !== state.get('q');
     this.scene = scene;
@@ -236,7 +236,6 @@ function start() {
   const app = new App(report.verdict ? comparisonTabs() : profileTabs());
   state.watch(() => app.update());
   app.update();
-  performance.mark('usable');
 }
 
 start();

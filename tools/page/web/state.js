@@ -1,8 +1,9 @@
 /* What is on the screen. It lives in the URL's fragment, so a link or Back restores it. */
 /* global report */
-/* exported state, isDark */
+/* exported state, isDark, narrowWindow */
 
 const darkScheme = matchMedia('(prefers-color-scheme: dark)');
+const narrowWindow = matchMedia('(max-width: 700px)');
 
 const state = {
   values: new URLSearchParams(location.hash.slice(1)),
@@ -54,6 +55,7 @@ const state = {
   watch(listener) {
     this.listener = listener;
     darkScheme.addListener(listener);
+    narrowWindow.addListener(listener);
     addEventListener('hashchange', () => {
       clearTimeout(this.saving);
       this.values = new URLSearchParams(location.hash.slice(1));

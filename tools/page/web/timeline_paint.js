@@ -47,7 +47,7 @@ class SpanLane {
   constructor(track, spans) {
     const names = trackName(track);
     this.title = names.pop() || 'main thread';
-    this.subtitle = names.join(', ');
+    this.subtitle = names.filter(name => name !== this.title).join(', ');
     this.spans = spans;
     this.height = SPAN_HEIGHT * spans.reduce((most, span) => Math.max(most, span.level + 1), 0);
   }
