@@ -169,11 +169,13 @@ void page_add_rows(page *built, const pa_table *table, const char *name, const p
         put_line_numbers(json, &of);
     put_columns(built, &of);
     page_put_end(json, "},");
-    const pa_warning *warning;
-    for (size_t i = 0; (warning = pa_table_warning(table, i)); i++)
-        page_add_warning(built, warning);
     text_free(&overview);
     wording_free(&of.words);
+}
+
+void page_add_warnings(page *built, const pa_table *table) {
+    for (size_t i = 0; pa_table_warning(table, i); i++)
+        page_add_warning(built, pa_table_warning(table, i));
 }
 
 void page_add_table(page *built, const pa_table *table, const char *name) {

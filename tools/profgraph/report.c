@@ -38,7 +38,7 @@ static bool is(const char *view, const char *name) {
 }
 
 static char *copy_of(const char *string) {
-    return string ? tool_check_memory(strdup(string)) : NULL;
+    return tool_check_memory(strdup(string));
 }
 
 static bool is_known(const report *r, const pa_warning *warning) {
@@ -61,8 +61,14 @@ static void keep_warnings(report *r, const pa_table *table) {
         if (is_known(r, warning))
             continue;
         r->warnings = tool_resize(r->warnings, r->warning_count + 1, sizeof *r->warnings);
+        /* With so many views, one that names no file has to say where it applies. */
+        text place = {0};
+        if (warning->file)
+            text_add(&place, warning->file);
+        else
+            text_printf(&place, "the %s view", pa_table_describe(table)->view);
         r->warnings[r->warning_count++] =
-            (pa_warning){copy_of(warning->code), copy_of(warning->message), copy_of(warning->file),
+            (pa_warning){copy_of(warning->code), copy_of(warning->message), place.bytes,
                          warning->count, warning->affects_data};
     }
 }
@@ -74,6 +80,15 @@ static const pa_warning *own_warning(const void *list, size_t index) {
 
 static const pa_warning *profile_warning(const void *profile, size_t index) {
     return pa_profile_warning(profile, index);
+}
+
+static void tell_warnings(const report *r, const input_settings *inputs) {
+    for (size_t i = 0; pa_profile_warning(r->profile, i); i++)
+        page_add_warning(r->built, pa_profile_warning(r->profile, i));
+    for (size_t i = 0; i < r->warning_count; i++)
+        page_add_warning(r->built, &r->warnings[i]);
+    report_warnings(inputs, profile_warning, r->profile);
+    report_warnings(inputs, own_warning, r);
 }
 
 static void forget_warnings(report *r) {
@@ -157,14 +172,25 @@ static pa_table *try_within(const report *r, const char *view, pa_view_options o
     return try_view(r, view, &options);
 }
 
+/* Some metrics, such as a process's RSS, are recorded for no line. */
+static bool has_cost(const pa_table *lines) {
+    size_t column = pa_table_find_column(lines, "cost");
+    for (size_t row = 0; row < pa_table_describe(lines)->row_count; row++)
+        if (fabs(pa_table_number(lines, row, column)) > 0)
+            return true;
+    return false;
+}
+
 /* Gives whether the view has more to say in another metric. */
 static bool add_view(report *r, const char *view, bool inverted, const pa_metric *metric,
                      size_t rows) {
     pa_view_options options = options_for(r, view, metric, rows);
     options.flags |= inverted ? PA_VIEW_INVERT : 0;
     pa_table *table = try_within(r, view, options, rows);
-    if (!table)
+    if (!table || (metric != r->metrics && is(view, "lines") && !has_cost(table))) {
+        pa_table_free(table);
         return true;
+    }
     const pa_table_info *info = pa_table_describe(table);
     bool follows_metric = info->prose || !info->fixed_metric;
     page_add_table(r->built, table, inverted ? "inverted" : view);
@@ -280,8 +306,7 @@ void fill_report(page *built, const pa_profile *profile, const char *view,
                                 add_views, &r);
     page_add_source(built, profile);
     put_opening(&built->members, &r);
-    report_warnings(inputs, profile_warning, profile);
-    report_warnings(inputs, own_warning, &r);
+    tell_warnings(&r, inputs);
     report_free(&r);
     pa_table_free(opening);
     pa_table_free(summary);

@@ -6,6 +6,7 @@ static void render_html(FILE *out, const pa_table *table, const render_options *
     page built = {.strip_dirs = options->strip_dirs};
     page_add_source(&built, pa_table_describe(table)->profile);
     page_add_table(&built, table, pa_table_describe(table)->view);
+    page_add_warnings(&built, table);
     page_write(out, &built);
     page_free(&built);
 }

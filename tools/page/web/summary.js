@@ -77,7 +77,7 @@ class SummaryView {
           el('p.muted', null, `~ ${table.estimateMeaning}`))),
       el('div', null,
         cautions(),
-        flat && costliest(flat, 'self', 'Most self cost',
+        flat && flat.metric.name === table.metric.name && costliest(flat, 'self', 'Most self cost',
           row => state.go({tab: 'flat', fn: row.fn.id})),
         kernels && costliest(kernels, 'device_time', 'Most device time',
           row => state.go({tab: 'kernels', row: row.index})),

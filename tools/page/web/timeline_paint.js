@@ -145,7 +145,7 @@ class SeriesLane {
     this.constant = this.steps.length ? `always ${formatValue(peak, unit)}` : 'no values';
     this.subtitle = this.height === SERIES_HEIGHT && [
       `peak ${formatValue(peak, unit)}${capacity ? ` of ${formatValue(capacity, unit)}` : ''}`,
-      !series.hasTimes ? 'by sample, not by time' : meaning].filter(Boolean).join('\n');
+      !series.hasTimes ? 'by sample, not by time' : meaning].filter(Boolean).join(';\n');
   }
 
   paint(context, {from, to, x}, ink) {
@@ -216,7 +216,7 @@ function makeLanes(timeline) {
 
 /* With `isLabelled` false it draws the same marks as lines behind a lane. */
 function paintAxis(context, {from, to, x, width}, ink, height, isLabelled) {
-  const rough = (to - from) * 110 / width;
+  const rough = (to - from) * 90 / width;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find(factor => factor * power >= rough);
   const [unit, size] = to >= 1 ? ['s', 1] : to >= 1e-3 ? ['ms', 1e-3] : ['µs', 1e-6];
