@@ -12,8 +12,7 @@ static const char *const type_names[] = {
 };
 
 /* The front end reads these although they have no heading. */
-static const char *const helping_keys[] = {"unit",   "topic",  "indent", "function_cost",
-                                           "status", "change", "before", "after"};
+static const char *const helping_keys[] = {"unit", "topic", "indent", "function_cost", "fails"};
 
 /* The low bits of a row's marks are its kind. */
 enum {

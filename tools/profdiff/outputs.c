@@ -8,6 +8,7 @@ extern const diff_output json_output;
 extern const diff_output csv_output;
 extern const diff_output markdown_output;
 extern const diff_output junit_output;
+extern const diff_output page_output;
 
 /* clang-format off */
 static const diff_output *const outputs[] = {
@@ -16,6 +17,7 @@ static const diff_output *const outputs[] = {
     &csv_output,
     &markdown_output,
     &junit_output,
+    &page_output,
 };
 /* clang-format on */
 

@@ -13,8 +13,11 @@ const FAMILIES = {
   runtime: ['device runtime', 62, 24, 48],
 };
 
-/* How many figures a narrow window keeps, in the tables whose names or source need the room. */
-const NARROW_FIGURES = new Map([['tree', 1], ['inverted', 1], ['flat', 2], ['lines', 1]]);
+/* The figures that a narrow window keeps, in the tables whose names or source need the room. */
+const NARROW_FIGURES = new Map([
+  ['tree', ['cumulative', 'change']], ['inverted', ['cumulative']], ['lines', ['cost']],
+  ['flat', ['cumulative', 'self']], ['changes', ['change']],
+]);
 
 const HEADINGS = new Map([['cum', 'cumulative'], ['cpu%', 'CPU %'], ['gpu%', 'GPU %']]);
 
@@ -108,7 +111,7 @@ function figureColumn(table, column) {
   const render = row => {
     const text = figureText(table, row, key);
     if (hasShare) return costCell(text, shareOf(table.cell(row, key), table.metric));
-    return type === 'share' ? withBar(table.cell(row, key), text) : text;
+    return type === 'share' && !key.endsWith('change') ? withBar(table.cell(row, key), text) : text;
   };
   const heading = headingOf(column);
   const kind = hasShare ? 'figure.shared' : 'figure';
@@ -126,20 +129,30 @@ function labelColumn(table, column) {
     if (column.type === 'text') return el('span.name', {title: cell}, cell);
     return functionLabel(functions[cell], isFirst ? rowName(row) : undefined);
   };
-  const isShort = column.type === 'text' && column !== table.labels.slice(-1)[0] &&
-    column.cells.every(cell => !cell || cell.length <= 16);
+  const isShort = column.type === 'text' && column !== table.labels[table.labels.length - 1] &&
+    column.cells.every(cell => !cell || cell.length <= 16) || column.key === 'status';
   return {key: column.key, heading: headingOf(column),
     kind: isShort ? 'label.short' : 'label', render};
 }
 
 function shownFigures(table) {
-  return table.figures.slice(0, narrowWindow.matches ? NARROW_FIGURES.get(table.name) : undefined);
+  const kept = narrowWindow.matches && NARROW_FIGURES.get(table.name);
+  return table.figures.filter(({key}) => !kept || kept.includes(key));
 }
 
-/* Figures come first, so that long names cannot part them. */
+/* Figures come first, so that long names cannot part them. The table of changes has too many for
+ * that, even without those that the pane of details shows. */
 function gridColumns(table) {
-  return [...shownFigures(table).map(column => figureColumn(table, column)),
-    ...table.labels.map(column => labelColumn(table, column))];
+  const isInPane = ({key}) => table.name === 'changes' &&
+    ['cumulative_before', 'cumulative_after', 'note'].includes(key);
+  const figures = shownFigures(table).filter(column => !isInPane(column))
+    .map(column => figureColumn(table, column));
+  const labels = table.labels.filter(column => !isInPane(column))
+    .map(column => labelColumn(table, column));
+  const status = labels.filter(({key}) => key === 'status');
+  const others = labels.filter(({key}) => key !== 'status');
+  return table.name === 'changes' ? [...others, ...status, ...figures] :
+    [...figures, ...narrowWindow.matches ? [] : status, ...others];
 }
 
 function footnotes(table) {

@@ -75,6 +75,7 @@ class Details {
         el('p.place', null, fn.wholePlace),
         row ? figureList(list, row) :
           el('p.muted', null, 'It has no row in the table of functions.'),
+        row && list.cell(row, 'note') && el('p', null, list.cell(row, 'note')),
         linksOf(fn)),
       edges && neighbourList(edges, fn, 'callee', 'caller', 'Callers'),
       edges && neighbourList(edges, fn, 'caller', 'callee', 'Callees'),

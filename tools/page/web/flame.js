@@ -82,7 +82,7 @@ class FlameView {
   }
 
   isBlamed(row) {
-    return this.table.cell(row, 'status') === 'regressed';
+    return Boolean(this.table.cell(row, 'fails'));
   }
 
   isEstimate(row) {

@@ -118,7 +118,7 @@ class TreeView extends TableView {
     super(table, label, columns, [
       ['tree', 'inverted'].includes(table.name) && !report.verdict && directionSwitch(),
       button('Expand all', true), button('Collapse all', false)]);
-    const named = columns.find(column => !column.isFigure);
+    const named = columns.find(column => column.key === table.labels[0].key);
     const plain = named.render;
     named.kind = 'label';
     named.render = row => [this.margin(row), plain(row)];

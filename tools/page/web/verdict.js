@@ -98,7 +98,7 @@ class ChangeFlameView extends FlameView {
     return [
       legendEntry('cheaper', `background:${changeColour(-1)}`),
       legendEntry('costlier', `background:${changeColour(1)}`),
-      this.table.rows.some(row => this.isBlamed(row)) && legendEntry('regressed', null, '.blamed'),
+      this.table.rows.some(row => this.isBlamed(row)) && legendEntry('fails the gate', null, '.blamed'),
       ...this.marksLegend()];
   }
 
