@@ -168,8 +168,13 @@ int main(int argc, char **argv) {
                                    {"Output", output_options, &chosen},
                                    {0}};
     text input_arguments = {0};
-    const command self = {"[OPTION]... FILE...", purpose, groups, help_lists, examples,
-                          &input_arguments,      &inputs};
+    const command self = {.usage = "[OPTION]... FILE...",
+                          .purpose = purpose,
+                          .groups = groups,
+                          .lists = help_lists,
+                          .examples = examples,
+                          .echo = &input_arguments,
+                          .echoed_settings = &inputs};
     size_t path_count = parse_command_line(&self, argc, argv);
     text same_input = command_for_input(argv, path_count, &input_arguments);
     chosen.view_options.command = text_of(&same_input);
