@@ -15,7 +15,8 @@ from traces import counter, kernel, launch, named, span, trace
 ODD = '=A1|,"</script>\\\x1b[2J\x9b\r\n\u202e*_@ada [x](y) <b>&'
 CONTROL = re.compile("[\0-\t\x0b-\x1f\x80-\x9f\u202e]")
 VIEWS = {
-    "a.json": ["summary", "tree", "flat", "edges", "sections", "blocks", "kernels", "gaps", "groups"],
+    "a.json": ["summary", "tree", "flat", "edges", "sections", "blocks", "kernels", "gaps",
+               "groups"],
     "a.bin": ["series", "ticks", "summary"],
     "a.callgrind": ["lines", "flat"],
 }

@@ -1,12 +1,15 @@
 """Each sheet against profgraph's JSON, and what makes it easy to read."""
 
 import math
+import os
+import subprocess
+import sys
 
 import pytest
 
 from dumps import call, dump_of, shop
 from plotting import GAP, Recording
-from support import SAMPLES
+from support import BUILD, ROOT, SAMPLES
 from torch_traces import Trace
 from workbooks import assert_columns_match, exactly, prof2xlsx_fixture  # noqa: F401
 
@@ -231,3 +234,32 @@ def test_what_is_cut_is_accounted_for(prof2xlsx, write):
     footnote = "Left out: 14 more rows, with a self cost of 8,191 (50.0%)."
     assert book["Functions"]["A4"].value == footnote
     assert footnote in book.front_text()
+
+
+PROGRAM_WITH_PARTS = """import profkit, time
+
+@profkit.memory
+def hoard():
+    return bytes(3_000_000)
+
+def think():
+    return sum(range(1000))
+
+with profkit.block("all"):
+    time.sleep(0.01)
+    hoard()
+    profkit.profile(think)
+"""
+
+
+def test_each_part_of_a_trace_has_its_sheets_and_its_total(prof2xlsx, profgraph, write, tmp_path):
+    recording = {"PYTHONPATH": str(ROOT / "tools/python"), "PROFKIT_TRACE": "a.bin",
+                 "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}"}
+    subprocess.run([sys.executable, "-B", write("a.py", PROGRAM_WITH_PARTS)], cwd=tmp_path,
+                   env={**os.environ, **recording}, check=True, capture_output=True)
+    book = prof2xlsx.book("a.bin")
+    flat = profgraph.json("a.bin", "--view", "flat")
+    assert_columns_match(book.rows("Functions"), flat["rows"], {**FUNCTION, **figures(flat)})
+    assert book.section("Totals")[0][1] == book.rows("Blocks")[0]["Cumulative (s)"] > flat["total"]
+    assert "a total of their own" in book.section("Top functions")[-1][0]
+    assert book.rows("Memory")[0]["Size (bytes)"] >= 3_000_000

@@ -88,4 +88,5 @@ def test_a_run_matches_its_copy_in_every_row(prof2xlsx, profgraph, write, sample
     (["--offset", "a=1"], "--separate merges none"),
 ])
 def test_what_cannot_stand_side_by_side(prof2xlsx, options, message):
-    assert message in prof2xlsx.error("--separate", SAMPLES / "wordcount.prof", *options, "-oa.xlsx")
+    arguments = ["--separate", SAMPLES / "wordcount.prof", *options]
+    assert message in prof2xlsx.error(*arguments, "-o", "a.xlsx")

@@ -70,10 +70,12 @@ static void check_request(const request *asked) {
             tool_fail("the sheet '%s' cannot show runs side by side", sheet_kinds[id].about.name);
 }
 
-static void write_view(book *file, sheet_id id, const pa_table *table, contents *list) {
+static void write_view(book *file, const run *of, sheet_id id, contents *list) {
+    const pa_table *table = of->tables[id];
     const sheet_kind *kind = &sheet_kinds[id];
     text notes = {0};
     add_table_notes(&notes, table);
+    add_own_total(&notes, of, table);
     list_sheet(list, kind->title, add_table_sheet(file, kind->title, table, kind->columns),
                (double)pa_table_describe(table)->row_count, kind->about.summary, text_of(&notes));
     text_free(&notes);
@@ -92,7 +94,7 @@ static void write_sheets(book *file, const runs *all) {
             write_side_by_side(file, all, id, &list);
         if (all->asked->separate || !table)
             continue;
-        write_view(file, id, table, &list);
+        write_view(file, first, id, &list);
         if (id == SHEET_UTILIZATION)
             write_utilization(file, table, &list, page.sheet && !first->costliest ? &page : NULL);
     }
@@ -122,8 +124,13 @@ int main(int argc, char **argv) {
                                    {"Input", input_options, &asked->inputs},
                                    {"Output", output_options, &chosen},
                                    {0}};
-    const command self = {"[OPTION]... FILE...", purpose,       groups, help_lists, examples,
-                          &asked->selection,     &asked->inputs};
+    const command self = {.usage = "[OPTION]... FILE...",
+                          .purpose = purpose,
+                          .groups = groups,
+                          .lists = help_lists,
+                          .examples = examples,
+                          .echo = &asked->selection,
+                          .echoed_settings = &asked->inputs};
     size_t path_count = parse_command_line(&self, argc, argv);
     check_request(asked);
     asked->view.metric = asked->inputs.metric;

@@ -151,15 +151,13 @@ static void check_named_sheets(const runs *all) {
     }
 }
 
-static const pa_warning *warning_at(const void *list, size_t index) {
+const pa_warning *warning_of_runs(const void *list, size_t index) {
     const runs *all = list;
     return index < all->warning_count ? &all->warnings[index] : NULL;
 }
 
 runs load_runs(const request *asked, char **paths, size_t count, const char *output_path) {
     runs all = {.asked = asked};
-    if (!asked->separate || count == 0)
-        add_run(&all, paths, count, output_path);
     for (size_t i = 0; asked->separate && i < count; i++) {
         struct stat status;
         if (strcmp(paths[i], "-") != 0 && stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode))
@@ -167,10 +165,12 @@ runs load_runs(const request *asked, char **paths, size_t count, const char *out
         else
             add_run(&all, &paths[i], 1, output_path);
     }
+    if (all.count == 0) /* the files are to be merged, or there are none */
+        add_run(&all, paths, count, output_path);
     drop_shared_folders(&all);
     check_metrics(&all);
     check_named_sheets(&all);
-    report_warnings(&asked->inputs, warning_at, &all);
+    report_warnings(&asked->inputs, warning_of_runs, &all);
     return all;
 }
 

@@ -39,6 +39,8 @@ enum {
 runs load_runs(const request *asked, char **paths, size_t count, const char *output_path);
 void runs_free(runs *all);
 
+warning_list_fn warning_of_runs;
+
 /* About how many cells the workbook will have. */
 size_t count_cells(const runs *all);
 

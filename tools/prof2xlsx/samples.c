@@ -97,7 +97,7 @@ size_t add_samples_sheet(book *file, const char *name, samples *self) {
                                .unit = self->has_times ? "seconds" : NULL,
                                .kind = COLUMN_AMOUNT};
     for (size_t i = 0; i < count; i++) {
-        const sampled_series *series = &self->series[i % self->count];
+        const sampled_series *series = &self->series[i < self->count ? i : i - self->count];
         text_printf(&headings[i], i < self->count ? "%s" : "%s, mean", text_of(&series->name));
         columns[1 + i] = (grid_column){.heading = text_of(&headings[i]),
                                        .unit = series->about->unit,

@@ -3,15 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/render/short_names.h"
 #include "workbook/chart.h"
 
 enum {
     MOST_SOURCES = 10,
-    MOST_WARNINGS = 20,
-    MOST_CHARTED_RUNS = 40,
-    WIDEST_NAME = 44,
-    WIDEST_PLACE = 24
+    MOST_CHARTED_RUNS = 40
 };
 
 typedef struct listed_sheet {
@@ -26,8 +22,8 @@ void list_sheet(contents *list, const char *name, size_t parts, double rows, con
     list->items = tool_resize(list->items, list->count + 1, sizeof *list->items);
     listed_sheet *added = &list->items[list->count++];
     *added = (listed_sheet){name, parts, rows, {0}};
-    add_sentence(&added->about, about);
-    add_sentence(&added->about, notes);
+    add_as_sentence(&added->about, about);
+    add_as_sentence(&added->about, notes);
 }
 
 void contents_free(contents *list) {
@@ -153,38 +149,6 @@ static void write_findings(front *page, const pa_table *table) {
     text_free(&line);
 }
 
-static void write_warnings(front *page, const runs *all) {
-    if (all->warning_count)
-        front_section(page, "Warnings", NULL);
-    text line = {0};
-    for (size_t i = 0; i < all->warning_count && i <= MOST_WARNINGS; i++) {
-        const pa_warning *warning = &all->warnings[i];
-        if (i == MOST_WARNINGS) {
-            text_printf(&line, "and %zu more", all->warning_count - i);
-        } else {
-            text_printf(&line, "%s%s%s", warning->file ? warning->file : "",
-                        warning->file ? ": " : "", warning->message);
-            if (warning->count > 1)
-                text_printf(&line, " (%.0f cases)", (double)warning->count);
-        }
-        put_line(page, &line, LOOK_CAUTION);
-    }
-    text_free(&line);
-}
-
-/* Short enough to leave a chart room for its bars. */
-static void add_short_label(text *line, const wording *words, size_t row) {
-    label named = {0};
-    fill_label(words, &named, row, words->labels[0]);
-    abbreviate_name(&named.name, *text_of(&named.name) == '<' ? 0 : WIDEST_NAME);
-    text_add_fitted(line, text_of(&named.name), WIDEST_NAME, ELIDE_MIDDLE);
-    if (named.place.length && text_width(text_of(line)) + WIDEST_PLACE / 2 < WIDEST_NAME) {
-        text_add(line, " · ");
-        text_add_fitted(line, text_of(&named.place), WIDEST_PLACE, ELIDE_START);
-    }
-    label_free(&named);
-}
-
 /* Of the second column, under the heading at `heading_row`. */
 static void chart_section(front *page, const char *title, const char *unit, size_t heading_row,
                           size_t rows) {
@@ -192,7 +156,19 @@ static void chart_section(front *page, const char *title, const char *unit, size
     front_chart(page, bar_chart(page->owner, title, unit, source, NULL), bar_chart_height(source));
 }
 
-static void write_costliest(front *page, const pa_table *table) {
+void add_own_total(text *notes, const run *of, const pa_table *table) {
+    const pa_table_info *info = pa_table_describe(table);
+    if (info->metric == of->metric || info->metric->total == 0 || strcmp(info->view, "series") == 0)
+        return;
+    text sentence = {0};
+    text_add(&sentence, "these figures have a total of their own: ");
+    add_value(&sentence, info->metric->total, info->metric->unit);
+    add_as_sentence(notes, text_of(&sentence));
+    text_free(&sentence);
+}
+
+static void write_costliest(front *page, const run *only) {
+    const pa_table *table = only->costliest;
     wording words = wording_of(table, &(render_options){.strip_dirs = true});
     const pa_metric *metric = words.info->metric;
     bool of_lines = strcmp(words.info->view, "lines") == 0;
@@ -204,13 +180,16 @@ static void write_costliest(front *page, const pa_table *table) {
     for (size_t row = 0; row < words.info->row_count; row++) {
         double value = pa_table_number(table, row, cost);
         text_clear(&line);
-        add_short_label(&line, &words, row);
+        add_chart_label(&line, &words, row);
         put_amount(page, text_of(&line), LOOK_PLAIN,
                    amount_cell(value, metric->unit, pa_table_is_estimate(table, row, cost)),
                    metric->unit, share_of_total(&words, value));
     }
     add_share_bars(page->owner, page->sheet, first_row, words.info->row_count, FRONT_FIGURES);
     text_clear(&line);
+    add_own_total(&line, only, table);
+    if (line.length)
+        put_line(page, &line, LOOK_QUIET);
     text_printf(&line, of_lines ? "Top lines by %s" : "Top functions by their own %s",
                 metric->name);
     chart_section(page, text_of(&line), metric->unit, first_row - 1, words.info->row_count);
@@ -268,14 +247,14 @@ void write_summary(front *page, const runs *all, const contents *list) {
     write_heading(page, all);
     if (all->asked->separate) {
         write_runs(page, all);
-        write_warnings(page, all);
+        front_warnings(page, warning_of_runs, all);
         write_main_findings(page, all);
     } else {
         write_totals(page, first);
-        write_warnings(page, all);
+        front_warnings(page, warning_of_runs, all);
         write_findings(page, first->tables[SHEET_SUMMARY]);
         if (first->costliest && pa_table_row(first->costliest, 0))
-            write_costliest(page, first->costliest);
+            write_costliest(page, first);
     }
     write_contents(page, list);
     front_close(page);

@@ -9,6 +9,7 @@ extern const diff_output csv_output;
 extern const diff_output markdown_output;
 extern const diff_output junit_output;
 extern const diff_output page_output;
+extern const diff_output workbook_output;
 
 /* clang-format off */
 static const diff_output *const outputs[] = {
@@ -18,6 +19,7 @@ static const diff_output *const outputs[] = {
     &markdown_output,
     &junit_output,
     &page_output,
+    &workbook_output,
 };
 /* clang-format on */
 

@@ -2,7 +2,11 @@
 
 #include <string.h>
 
+#include "common/render/short_names.h"
+
 enum {
+    WIDEST_NAME = 44,
+    WIDEST_PLACE = 24,
     NATURAL_WIDTH = 480,
     NATURAL_HEIGHT = 288,
     LONGEST_CAPTION = 70,
@@ -121,4 +125,16 @@ void place_chart(book *self, lxw_worksheet *sheet, lxw_chart *chart, chart_place
                                  .object_position = LXW_OBJECT_MOVE_DONT_SIZE};
     book_check(self, worksheet_insert_chart_opt(sheet, (lxw_row_t)place.row,
                                                 (lxw_col_t)place.column, chart, &options));
+}
+
+void add_chart_label(text *line, const wording *words, size_t row) {
+    label named = {0};
+    fill_label(words, &named, row, words->labels[0]);
+    abbreviate_name(&named.name, *text_of(&named.name) == '<' ? 0 : WIDEST_NAME);
+    text_add_fitted(line, text_of(&named.name), WIDEST_NAME, ELIDE_MIDDLE);
+    if (named.place.length && text_width(text_of(line)) + WIDEST_PLACE / 2 < WIDEST_NAME) {
+        text_add(line, " · ");
+        text_add_fitted(line, text_of(&named.place), WIDEST_PLACE, ELIDE_START);
+    }
+    label_free(&named);
 }

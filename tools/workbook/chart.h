@@ -2,6 +2,7 @@
 #ifndef WORKBOOK_CHART_H
 #define WORKBOOK_CHART_H
 
+#include "common/render/wording.h"
 #include "workbook/cell.h"
 
 /* In pixels. */
@@ -37,5 +38,8 @@ typedef struct chart_place {
 } chart_place;
 
 void place_chart(book *self, lxw_worksheet *sheet, lxw_chart *chart, chart_place place);
+
+/* A row's name and place, short enough to leave a chart room for its bars. */
+void add_chart_label(text *line, const wording *words, size_t row);
 
 #endif

@@ -1,5 +1,7 @@
 #include "workbook/front.h"
 
+#include <string.h>
+
 #include "workbook/chart.h"
 #include "workbook/grid.h"
 
@@ -12,6 +14,7 @@ enum {
     LINE_HEIGHT = 15,
     TITLE_HEIGHT = 32,
     MOST_ROW_HEIGHT = 409,
+    MOST_WARNINGS = 20,
     MOST_ROWS_ON_ONE_PAGE = 80
 };
 
@@ -69,6 +72,29 @@ void front_paragraph(front *page, const char *raw, look wanted) {
                                 page->sheet, row, 0, row, FRONT_FIGURES, "",
                                 format_for(&page->owner->formats, page->owner->file, value.shown)));
     put_cell(page->owner, page->sheet, page->row++, 0, value);
+}
+
+void front_warnings(front *page, warning_list_fn *warning_at, const void *list) {
+    size_t count = 0;
+    text line = {0};
+    for (const pa_warning *warning; (warning = warning_at(list, count)); count++) {
+        if (count == 0)
+            front_section(page, "Warnings", NULL);
+        if (count >= MOST_WARNINGS)
+            continue;
+        if (warning->file)
+            text_printf(&line,
+                        "%s: ", strcmp(warning->file, "-") == 0 ? "Standard input" : warning->file);
+        text_printf(&line, warning->count > 1 ? "%s (%.0f cases)" : "%s", warning->message,
+                    (double)warning->count);
+        front_paragraph(page, text_of(&line), LOOK_CAUTION);
+        text_clear(&line);
+    }
+    if (count > MOST_WARNINGS) {
+        text_printf(&line, "and %zu more", count - MOST_WARNINGS);
+        front_paragraph(page, text_of(&line), LOOK_CAUTION);
+    }
+    text_free(&line);
 }
 
 static void put_link(front *page, const char *name, double rows) {

@@ -3,6 +3,7 @@
 #ifndef WORKBOOK_FRONT_H
 #define WORKBOOK_FRONT_H
 
+#include "common/inputs.h"
 #include "workbook/cell.h"
 
 enum {
@@ -30,6 +31,9 @@ void front_row(front *page, const cell *cells, size_t count);
 
 /* Text across the whole section. */
 void front_paragraph(front *page, const char *raw, look wanted);
+
+/* A section, if there are any. */
+void front_warnings(front *page, warning_list_fn *warning_at, const void *list);
 
 /* A link to each sheet that a list took, with its number of rows, or none if that is NaN. Then
  * `about`, unless it is empty. */

@@ -8,7 +8,7 @@
 /* Widths are in digits of the default font, and heights in points. */
 enum {
     WIDEST_TEXT = 56,
-    WIDEST_QUIET_TEXT = 36,
+
     WIDEST_CODE = 90,
     WIDEST_HEADING_LINE = 24,
     MARGIN = 2,
@@ -152,8 +152,8 @@ static cell dress(cell value, const fitted *column) {
     if (!value.text && (kind == COLUMN_AMOUNT || kind == COLUMN_SHARE)) {
         value.shown.notation = kind == COLUMN_SHARE ? NOTATION_PERCENT : NOTATION_GROUPED;
         value.shown.decimals = kind == COLUMN_SHARE ? 1 : column->decimals;
-        value.shown.is_signed = column->about->is_signed;
     }
+    value.shown.is_signed = column->about->is_signed;
     value.shown.is_right = kind != COLUMN_TEXT;
     if (kind == COLUMN_TEXT)
         value.shown.indent++;

@@ -38,7 +38,8 @@ typedef struct grid {
 } grid;
 
 enum {
-    MOST_OUTLINE_LEVELS = 7
+    MOST_OUTLINE_LEVELS = 7,
+    WIDEST_QUIET_TEXT = 40 /* in characters; a column gets no wider for it */
 };
 
 /* Gives the number of sheets that the rows took. */

@@ -12,7 +12,7 @@ typedef struct known_style {
 } known_style;
 
 static void add_digits(text *code, style wanted, const char *sign) {
-    text_printf(code, "%s%s%s%s", wanted.is_estimate ? "\"~\"" : "", sign,
+    text_printf(code, "%s%s%s%s", wanted.is_estimate ? "\"~ \"" : "", sign,
                 wanted.notation == NOTATION_GROUPED ? "#,##0" : "0", wanted.decimals ? "." : "");
     text_repeat(code, "0", wanted.decimals);
     text_add(code, wanted.notation == NOTATION_PERCENT ? "%" : "");
@@ -22,7 +22,7 @@ static void add_digits(text *code, style wanted, const char *sign) {
 static void add_bound(text *code, style wanted) {
     bool is_percent = wanted.notation == NOTATION_PERCENT;
     text_printf(code, "[<0.%0*d]\"%s<%.*f%s\";", wanted.decimals + (is_percent ? 3 : 1), 5,
-                wanted.is_estimate ? "~" : "", wanted.decimals, pow(10, -wanted.decimals),
+                wanted.is_estimate ? "~ " : "", wanted.decimals, pow(10, -wanted.decimals),
                 is_percent ? "%" : "");
 }
 

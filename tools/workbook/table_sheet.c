@@ -52,7 +52,7 @@ typedef struct sheet_plan {
     grid_column *columns;
     const offer **shown; /* by column */
     size_t count;
-    size_t unit_column, indent_column, source_column;
+    size_t unit_column, indent_column, source_column, status_column;
     text scratch;
 } sheet_plan;
 
@@ -119,12 +119,15 @@ static void take(sheet_plan *plan, offer *offered, const char *heading, bool is_
         return;
     const pa_column *about = pa_table_column(table, offered->source);
     column_kind kind = kind_of(offered, about->type);
+    bool is_change =
+        kind != COLUMN_TEXT && strstr(about->key, "change") && !strchr(about->key, ':');
     plan->shown[plan->count] = offered;
     plan->columns[plan->count++] = (grid_column){
         .heading = heading ? heading : text_of(&offered->heading),
         .unit = offered->shows == PART_WHOLE ? unit_of_column(table, offered->source) : NULL,
         .kind = kind,
-        .has_bars = kind == COLUMN_SHARE,
+        .has_bars = kind == COLUMN_SHARE && !is_change,
+        .is_signed = is_change,
         .is_fine = strcmp(about->key, "cost_per_hit") == 0,
         .is_rare = kind == COLUMN_FLAG || strcmp(about->key, "open") == 0 ||
                    strcmp(about->key, "failed") == 0,
@@ -156,16 +159,21 @@ static cell name_cell(sheet_plan *plan, size_t row, size_t source) {
     return value;
 }
 
-static cell path_cell(const sheet_plan *plan, const char *path, bool is_whole) {
+/* A cell hides the end of what does not fit, and that is the part of a path that matters. */
+static cell path_cell(sheet_plan *plan, const char *path, bool is_whole) {
     const char *shown = path && !is_whole ? short_path_of(&plan->words.paths, path) : path;
-    return text_cell(shown, LOOK_QUIET);
+    if (is_whole || !shown || strlen(shown) <= WIDEST_QUIET_TEXT)
+        return text_cell(shown, LOOK_QUIET);
+    text_clear(&plan->scratch);
+    text_add_fitted(&plan->scratch, shown, WIDEST_QUIET_TEXT, ELIDE_START);
+    return text_cell(text_of(&plan->scratch), LOOK_QUIET);
 }
 
 static cell place_cell(uint32_t place) {
     return (cell){NULL, place ? (double)place : NAN, {.look = LOOK_QUIET}};
 }
 
-static cell function_cell(const sheet_plan *plan, const pa_function *function, part shows) {
+static cell function_cell(sheet_plan *plan, const pa_function *function, part shows) {
     switch (shows) {
     case PART_FILE:
     case PART_FILE_PATH:
@@ -191,6 +199,20 @@ static cell source_cell(const sheet_plan *plan, size_t row) {
     return value;
 }
 
+static look look_of_status(const char *status) {
+    static const struct {
+        const char *word;
+        look shown;
+    } looks[] = {{"regressed", LOOK_BAD},
+                 {"improved", LOOK_GOOD},
+                 {"unconfirmed", LOOK_CAUTION},
+                 {"unchanged", LOOK_QUIET}};
+    for (size_t i = 0; status && i < COUNT_OF(looks); i++)
+        if (strcmp(status, looks[i].word) == 0)
+            return looks[i].shown;
+    return LOOK_PLAIN;
+}
+
 static cell cell_at(void *context, size_t row, size_t column) {
     sheet_plan *plan = context;
     const pa_table *table = plan->words.table;
@@ -203,10 +225,12 @@ static cell cell_at(void *context, size_t row, size_t column) {
         return function ? function_cell(plan, function, shows) : text_cell(NULL, LOOK_PLAIN);
     }
     column_kind kind = plan->columns[column].kind;
-    if (kind == COLUMN_TEXT)
-        return source == plan->source_column
-                   ? source_cell(plan, row)
-                   : text_cell(pa_table_text(table, row, source), LOOK_PLAIN);
+    if (source == plan->source_column)
+        return source_cell(plan, row);
+    if (kind == COLUMN_TEXT) {
+        const char *words = pa_table_text(table, row, source);
+        return text_cell(words, source == plan->status_column ? look_of_status(words) : LOOK_PLAIN);
+    }
     double number = pa_table_number(table, row, source);
     bool is_estimate = pa_table_is_estimate(table, row, source);
     if (kind == COLUMN_AS_IS)
@@ -244,6 +268,7 @@ size_t add_table_sheet(book *self, const char *name, const pa_table *table,
                        .columns = tool_alloc(most, sizeof *plan.columns),
                        .shown = tool_alloc(most, sizeof *plan.shown),
                        .unit_column = pa_table_find_column(table, "unit"),
+                       .status_column = pa_table_find_column(table, "status"),
                        .indent_column = pa_table_find_column(table, "indent"),
                        .source_column = pa_table_find_column(table, "source")};
     offer_columns(&plan);
@@ -262,7 +287,7 @@ size_t add_table_sheet(book *self, const char *name, const pa_table *table,
     return parts;
 }
 
-void add_sentence(text *built, const char *words) {
+void add_as_sentence(text *built, const char *words) {
     size_t length = strlen(words);
     if (length)
         text_printf(built, "%s%c%s%s", built->length ? " " : "", toupper((unsigned char)*words),
@@ -280,13 +305,13 @@ void add_table_notes(text *built, const pa_table *table) {
     }
     text sentence = {0};
     add_omissions(&sentence, &(wording){.table = table, .info = info});
-    add_sentence(built, text_of(&sentence));
+    add_as_sentence(built, text_of(&sentence));
     text_clear(&sentence);
     if (has_estimates)
         text_printf(&sentence, "A figure with ~ is %s", info->estimate_meaning);
-    add_sentence(built, text_of(&sentence));
-    add_sentence(built,
-                 is_deep ? "Excel folds 7 levels; the depth column gives the deeper ones" : "");
-    add_sentence(built, info->note ? info->note : "");
+    add_as_sentence(built, text_of(&sentence));
+    add_as_sentence(built,
+                    is_deep ? "Excel folds 7 levels; the depth column gives the deeper ones" : "");
+    add_as_sentence(built, info->note ? info->note : "");
     text_free(&sentence);
 }

@@ -22,7 +22,7 @@ size_t add_table_sheet(book *self, const char *name, const pa_table *table,
 void add_table_notes(text *built, const pa_table *table);
 
 /* Adds the words, unless there are none, with a capital and a full stop. */
-void add_sentence(text *built, const char *words);
+void add_as_sentence(text *built, const char *words);
 
 /* The unit of a column's numbers, or NULL. */
 const char *unit_of_column(const pa_table *table, size_t column);

@@ -1,0 +1,201 @@
+/* The report as a workbook: the verdict with a chart, and then every row. */
+#include <string.h>
+
+#include "profdiff/outputs.h"
+#include "workbook/chart.h"
+#include "workbook/front.h"
+#include "workbook/table_sheet.h"
+
+enum {
+    CHARTED_ROWS = 10,
+    COLOUR_BEFORE = 0xA6A6A6
+};
+
+static const char verdict_sheet[] = "Verdict";
+static const char changes_sheet[] = "Changes";
+
+/* clang-format off */
+static const column_choice cost_columns[] = {
+    {"name", NULL}, {"status", NULL}, {"before", "Self before"}, {"after", "Self after"},
+    {"change", NULL}, {"relative_change", NULL}, {"cumulative_before", NULL},
+    {"cumulative_after", NULL}, {"cumulative_change", NULL}, {"calls_before", NULL},
+    {"calls_after", NULL}, {"file", NULL}, {"line", NULL}, {"source", NULL}, {"note", NULL},
+    {"unit", ""}, {0}};
+
+static const column_choice series_columns[] = {
+    {"name", NULL}, {"status", NULL}, {"unit", NULL}, {"before", NULL}, {"after", NULL},
+    {"change", NULL}, {"relative_change", NULL}, {0}};
+/* clang-format on */
+
+static bool compares_series(const report *self) {
+    return strcmp(self->info->view, "series") == 0;
+}
+
+/* Before, after and change are all in `unit`. */
+static void start_figures(front *page, const char *title, const char *unit) {
+    static const char *const words[FRONT_FIGURES] = {"Before", "After", "Change"};
+    text headings[FRONT_FIGURES] = {0};
+    const char *shown[FRONT_FIGURES];
+    for (size_t i = 0; i < FRONT_FIGURES; i++) {
+        text_printf(&headings[i], *unit ? "%s (%s)" : "%s", words[i], unit_symbol(unit));
+        shown[i] = text_of(&headings[i]);
+    }
+    front_section(page, title, shown);
+    for (size_t i = 0; i < FRONT_FIGURES; i++)
+        text_free(&headings[i]);
+}
+
+static void write_findings(front *page, const report *self, size_t first) {
+    size_t shown = group_shown(self, first);
+    front_section(page, finding_heading(pa_diff_finding(self->diff, first)), NULL);
+    for (size_t i = first; i < first + shown; i++)
+        front_paragraph(page, text_of(&self->sentences[i]),
+                        i < self->info->regression_count ? LOOK_BAD : LOOK_PLAIN);
+    text rest = {0};
+    if (shown < group_size(self, first)) {
+        text_printf(&rest, "and %zu more", group_size(self, first) - shown);
+        front_paragraph(page, text_of(&rest), LOOK_QUIET);
+    }
+    text_free(&rest);
+}
+
+static const char *text_at(const pa_table *table, size_t row, const char *key) {
+    const char *found = pa_table_text(table, row, pa_table_find_column(table, key));
+    return found ? found : "";
+}
+
+/* One axis has one unit, so of series the chart shows the percentages, if there are any. */
+static const char *charted_unit(const pa_table *table) {
+    for (size_t row = 0; pa_table_row(table, row); row++)
+        if (strcmp(text_at(table, row, "unit"), "percent") == 0)
+            return "percent";
+    return text_at(table, 0, "unit");
+}
+
+/* A section of rows that a chart draws. */
+typedef struct charted {
+    front *page;
+    const wording *words;
+    const char *title, *unit;
+    size_t heading_row, row_count;
+} charted;
+
+/* `figures` are the row's cost before, its cost after, and the change. */
+static void put_change(charted *section, size_t row, const double *figures, look of_change) {
+    const pa_table *table = section->words->table;
+    if (section->row_count == CHARTED_ROWS)
+        return;
+    if (section->row_count++ == 0) {
+        start_figures(section->page, section->title, section->unit);
+        section->heading_row = section->page->row - 1;
+    }
+    text name = {0};
+    add_chart_label(&name, section->words, row);
+    cell cells[1 + FRONT_FIGURES] = {text_cell(text_of(&name), LOOK_PLAIN)};
+    bool is_estimate = pa_table_is_estimate(table, row, pa_table_find_column(table, "change"));
+    for (size_t i = 0; i < FRONT_FIGURES; i++)
+        cells[1 + i] = amount_cell(figures[i], section->unit, is_estimate);
+    cells[FRONT_FIGURES].shown.is_signed = true;
+    cells[FRONT_FIGURES].shown.look = (uint8_t)of_change;
+    front_row(section->page, cells, COUNT_OF(cells));
+    text_free(&name);
+}
+
+static void draw(charted *section) {
+    static const size_t columns[] = {1, 2};
+    static const lxw_color_t colours[] = {COLOUR_BEFORE, COLOUR_ACCENT};
+    chart_source source = {verdict_sheet, section->heading_row, section->row_count, columns,
+                           COUNT_OF(columns)};
+    if (source.row_count)
+        front_chart(section->page,
+                    bar_chart(section->page->owner, section->title, section->unit, source, colours),
+                    bar_chart_height(source));
+}
+
+/* On a faster machine a regression can have less self cost than before, so the measured figures
+ * alone would not show it. */
+static void write_gated(front *page, const report *self, const wording *words) {
+    charted section = {page, words, "The gated cost of each finding", self->info->metric->unit,
+                       0,    0};
+    for (size_t i = 0; i < self->info->finding_count; i++) {
+        const pa_finding *found = pa_diff_finding(self->diff, i);
+        if (found->row == PA_UNPAIRED || found->kind == PA_FOUND_OVER_BUDGET ||
+            found->kind == PA_FOUND_TOTAL || found->kind == PA_FOUND_NEW_TEST)
+            continue;
+        const double figures[] = {found->before, found->after, found->after - found->before};
+        put_change(&section, found->row, figures,
+                   i < self->info->regression_count  ? LOOK_BAD
+                   : found->kind == PA_FOUND_CHEAPER ? LOOK_GOOD
+                                                     : LOOK_CAUTION);
+    }
+    draw(&section);
+}
+
+static void write_measured(front *page, const report *self, const wording *words) {
+    static const char *const keys[FRONT_FIGURES] = {"before", "after", "change"};
+    charted section = {page,
+                       words,
+                       compares_series(self) ? "Utilization"
+                                             : "The main changes in self cost, as measured",
+                       charted_unit(self->table),
+                       0,
+                       0};
+    for (size_t row = 0; row < words->info->row_count; row++) {
+        double figures[FRONT_FIGURES];
+        for (size_t i = 0; i < FRONT_FIGURES; i++)
+            figures[i] =
+                pa_table_number(self->table, row, pa_table_find_column(self->table, keys[i]));
+        if (strcmp(text_at(self->table, row, "unit"), section.unit) == 0)
+            put_change(&section, row, figures, LOOK_PLAIN);
+    }
+    draw(&section);
+}
+
+static void write_charts(front *page, const report *self) {
+    wording words = wording_of(self->table, &(render_options){.strip_dirs = true});
+    if (!compares_series(self))
+        write_gated(page, self, &words);
+    write_measured(page, self, &words);
+    wording_free(&words);
+}
+
+static void write_verdict(front *page, const report *self, size_t parts) {
+    bool fails = self->info->regression_count > 0;
+    front_title(page, text_of(&self->verdict));
+    front_paragraph(page, fails ? "The gate fails." : "The gate passes.",
+                    fails ? LOOK_BAD : LOOK_GOOD);
+    front_paragraph(page, text_of(&self->overview), LOOK_PLAIN);
+    front_warnings(page, report_warning, self);
+    for (size_t first = 0; first < self->info->finding_count; first += group_size(self, first))
+        write_findings(page, self, first);
+    write_charts(page, self);
+    if (self->note_count)
+        front_section(page, "Notes", NULL);
+    for (size_t i = 0; i < self->note_count; i++)
+        front_paragraph(page, text_of(&self->notes[i]), LOOK_QUIET);
+    text about = {0};
+    add_table_notes(&about, self->table);
+    front_section(page, "Sheets", (const char *[]){"Rows", NULL, NULL});
+    front_links(page, changes_sheet, parts, (double)pa_table_describe(self->table)->row_count,
+                text_of(&about));
+    front_close(page);
+    text_free(&about);
+}
+
+static void write_workbook(FILE *out, const report *self) {
+    const pa_table_info *info = pa_table_describe(self->table);
+    book file =
+        book_open((output){out, "the workbook", NULL}, info->row_count * info->column_count);
+    front page = front_open(&file, verdict_sheet);
+    size_t parts = add_table_sheet(&file, changes_sheet, self->table,
+                                   compares_series(self) ? series_columns : cost_columns);
+    write_verdict(&page, self, parts);
+    book_close(&file);
+}
+
+const diff_output workbook_output = {
+    .about = {"xlsx", "a workbook with the verdict, a chart and every row"},
+    .extensions = {".xlsx"},
+    .is_binary = true,
+    .write = write_workbook,
+};
