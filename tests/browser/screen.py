@@ -13,6 +13,15 @@ CELLS = """return [...document.querySelectorAll('tr[data-position]')].map(row =>
     [...row.cells].map(cell => (cell.querySelector('.amount, .name') || cell).textContent))"""
 FRAMES = """return [...document.querySelectorAll('.frame')].map(frame =>
     [frame.getAttribute('aria-label'), frame.offsetWidth / frame.parentNode.offsetWidth])"""
+EVERY_TAB = """
+for (const tab of document.querySelectorAll('nav button')) {
+  tab.click();
+  const text = document.querySelector('main').innerText;
+  if (text.length < 20 || /NaN|undefined|null|Infinity/.test(text))
+    return `${tab.textContent}: ${text}`;
+  if (document.documentElement.scrollWidth > innerWidth) return `${tab.textContent} is too wide`;
+}
+return null;"""
 
 
 class Screen:
@@ -81,6 +90,9 @@ class Screen:
 
     def type(self, *keys):
         self.actions().send_keys(*keys).perform()
+
+    def fault_in_any_tab(self):
+        return self.script(EVERY_TAB)
 
     def cells(self):
         return self.script(CELLS)

@@ -15,15 +15,6 @@ SHOP = dump_of(shop())
 STEPS = trace(span("epoch", 0, 1000000), span("load", 0, 500000), span("train", 500000, 1000000),
               counter("queue", 0, size=3), counter("queue", 500000, size=8),
               counter("queue", 1000000, size=8))
-EVERY_TAB = """
-for (const tab of document.querySelectorAll('nav button')) {
-  tab.click();
-  const text = document.querySelector('main').innerText;
-  if (text.length < 20 || /NaN|undefined|null|Infinity/.test(text))
-    return `${tab.textContent}: ${text}`;
-  if (document.documentElement.scrollWidth > innerWidth) return `${tab.textContent} is too wide`;
-}
-return null;"""
 
 
 def test_the_summary_leads_to_the_views(show):
@@ -142,7 +133,7 @@ def test_the_address_restores_a_row_far_down_a_sorted_table(show):
 
 def test_a_mangled_address_is_harmless(show):
     page = show(STEPS, fragment="tab=x&zoom=-1&row=1e9&fn=length&metric=n&time=3~1&sort.flat=%&q=(")
-    assert page.script(EVERY_TAB) is None
+    assert page.fault_in_any_tab() is None
 
 
 def test_the_timeline_ties_blocks_to_series_and_zooms(show):
@@ -212,7 +203,7 @@ def test_names_stay_text(show):
 def test_every_tab_fits_a_narrow_dark_window(show, driver, sample):
     chromium.set_screen(driver, 380, 700, dark=True)
     page = show(SAMPLES / sample)
-    assert page.script(EVERY_TAB) is None
+    assert page.fault_in_any_tab() is None
     assert page.style(page.find("body"), "backgroundColor") == "rgb(20, 23, 28)"
 
 

@@ -2,7 +2,7 @@
 /* global el, formatCost, formatCount, formatCounted, formatPercent, formatValue */
 /* global findTable, functions, isDark, ROLE, ROW, narrowWindow, report */
 /* exported colourOf, familyOf, FAMILIES, rowName, functionLabel, figureText, shareOf, costCell */
-/* exported headingOf, gridColumns, footnotes */
+/* exported endOfPath, headingOf, gridColumns, footnotes */
 
 /* Code of one kind has like colours: a label, the first hue, the spread of hues, the saturation. */
 const FAMILIES = {
@@ -19,6 +19,7 @@ const NARROW_FIGURES = new Map([
   ['flat', ['cumulative', 'self']], ['changes', ['change']],
 ]);
 
+const LONGEST_WHOLE_PATH = 30;
 const HEADINGS = new Map([['cum', 'cumulative'], ['cpu%', 'CPU %'], ['gpu%', 'GPU %']]);
 
 function familyOf(fn) {
@@ -51,11 +52,17 @@ function rowName(row) {
   return markOf(row) + (row.fn ? row.fn.name : '');
 }
 
+/* A narrow column would otherwise cut off the file's own name. */
+function endOfPath(path) {
+  const isLong = path.length > LONGEST_WHOLE_PATH && path.startsWith('/');
+  return isLong ? path.replace(/^.+(?=\/[^/]+\/[^/]+$)/, '…') : path;
+}
+
 function functionLabel(fn, name = fn.name) {
   return [
     el('span.swatch', {style: `background:${colourOf(fn)}`}),
     el('span.name', {title: `${fn.wholeName}\n${fn.wholePlace}`.trim()}, name),
-    fn.place && el('span.place', null, fn.place),
+    fn.place && el('span.place', null, endOfPath(fn.place)),
   ];
 }
 
@@ -74,9 +81,9 @@ function formatCell(table, row, column) {
 /* Empty where unknown, and after a tilde where estimated. */
 function figureText(table, row, key) {
   if (table.cell(row, key) === null) return '';
-  const sign = key.endsWith('change') && table.cell(row, key) > 0 ? '+' : '';
-  return (table.isEstimate(row, key) ? '~' : '') + sign +
-    formatCell(table, row, table.byKey.get(key));
+  const text = formatCell(table, row, table.byKey.get(key));
+  const sign = key.endsWith('change') && table.cell(row, key) > 0 && text[0] !== '<' ? '+' : '';
+  return (table.isEstimate(row, key) ? '~' : '') + sign + text;
 }
 
 /* Of the total before any filter, as in text. */

@@ -4,7 +4,7 @@
 
 const GRID_ROW_HEIGHT = 26;
 const GRID_SPARE_ROWS = 12;
-const GRID_LABEL_ROOM = 200;
+const GRID_LABEL_ROOM = 180;
 const GRID_SOURCE_ROOM = 560;
 
 class Grid {

@@ -2,7 +2,7 @@
 /* global FlameView, LinesView, ListView, SummaryView, TimelineView, TreeView */
 /* global el, fill, findTable, formatCount, formatCounted, isDark, isPlainKey, metricsOf */
 /* global ChangeFlameView, VerdictView, narrowWindow, report */
-/* global search, state, timelineSpans, tooltip */
+/* global endOfPath, search, state, timelineSpans, tooltip */
 
 const TABLE_LABELS = new Map([
   ['flat', 'Functions'], ['gpu', 'GPU'], ['gaps', 'GPU gaps'], ['series', 'Utilization'],
@@ -73,7 +73,7 @@ function comparisonTabs() {
 }
 
 function pageTitle() {
-  if (report.verdict) return `${report.verdict.base} → ${report.verdict.head}`;
+  if (report.verdict) return [report.verdict.base, report.verdict.head].map(endOfPath).join(' → ');
   const others = report.inputCount - 1;
   return report.inputs[0].file.replace(/.*\//, '') +
     (others ? ` and ${formatCounted(others, 'more file')}` : '');

@@ -22,16 +22,20 @@ function sentenceItem({text, fn}) {
     frame && link('Flame graph', {tab: 'flame', zoom: (frame.parent || frame).index}));
 }
 
+/* The gated figure allows for the machine's speed, which can swamp the measured one. */
 function largestChanges(table) {
-  const size = row => Math.abs(table.cell(row, 'change'));
+  const isGated = table.rows.some(row => table.cell(row, 'gated_change'));
+  const key = isGated ? 'gated_change' : 'change';
+  const size = row => Math.abs(table.cell(row, key));
   const rows = table.rows.filter(size).sort((a, b) => size(b) - size(a)).slice(0, CHANGES_SHOWN);
   const item = row => el('li', null,
     el('button', {onclick: () => state.go({tab: 'changes', fn: row.fn.id, row: null})},
-      el('span.change', null, figureText(table, row, 'change')),
+      el('span.change', null, figureText(table, row, key)),
       el('span.status', {'data-status': table.cell(row, 'status')}, table.cell(row, 'status')),
       el('span.label', null, functionLabel(row.fn))));
-  return rows.length > 0 && table.byKey.get('change').type === 'cost' &&
-    card('neighbours', 'Largest changes in self cost', el('ul', null, rows.map(item)));
+  const title = isGated ? 'Largest gated changes, as shares of the run' : 'Largest changes';
+  return rows.length > 0 && table.byKey.get(key).type !== 'value' &&
+    card('neighbours', title, el('ul', null, rows.map(item)));
 }
 
 class VerdictView {
@@ -116,8 +120,9 @@ class ChangeFlameView extends FlameView {
     return changeColour(this.rise(row) / (this.greatest || 1));
   }
 
+  /* The measured change could contradict a colour that allows for speed. */
   figure(row) {
-    return figureText(this.table, row, 'change');
+    return figureText(this.table, row, this.speed === 1 ? 'change' : this.key);
   }
 
   rootLabel() {

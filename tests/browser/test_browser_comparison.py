@@ -1,0 +1,104 @@
+"""profdiff's page, in a browser."""
+
+import json
+import re
+
+import pytest
+
+from dumps import call, dump_of
+from pages import HOSTILE_NAMES, data_of, rows_of
+from support import SAMPLES
+
+
+def service(queries, extra="legacy", speed=1):
+    steady = [call(f"step{i}", speed * (1 + i) / 10) for i in range(8)]
+    load = call("load_user", speed * 0.4, *[call("query", speed * 0.01)] * queries)
+    return dump_of(call("main", 0, load, call(extra, speed * 0.02), *steady))
+
+
+@pytest.fixture
+def compare(screen, run, tmp_path):
+    def open_page(old, new, *options, status=0, fragment=""):
+        (tmp_path / "old").write_bytes(old)
+        (tmp_path / "new").write_bytes(new)
+        run("profdiff", "old", "new", *options, "-o", "diff.html", status=status)
+        screen.open(tmp_path / "diff.html", fragment)
+        return screen
+
+    return open_page
+
+
+def redness(page, name):
+    red, _, blue = re.findall(r"\d+", page.style(page.find(".frame", name), "backgroundColor"))
+    return int(red) - int(blue)
+
+
+def test_the_verdict_names_the_culprit_and_leads_to_it(compare):
+    page = compare(service(1), service(200), status=1)
+    assert "1 regression" in page.text(".verdict.failed h2")
+    assert page.text(".sentences li").startswith("load_user now calls query 200 times, was 1")
+    page.click(".sentences button", "Row")
+    assert page.cells()[0][:2] == ["load_user", "regressed"]
+    assert page.text("tr[aria-selected=true] .name") == page.text(".details h2") == "load_user"
+    page.click("th button", "change")
+    assert page.cells()[0][:5] == ["query", page.cells()[0][1], "10.0 ms", "2.00 s", "+1.99 s"]
+    page.type("3")
+    assert page.texts(".frame.blamed .name") == ["load_user"]
+    assert page.frames()["load_user, +1.99 s"] == 0.4
+    assert redness(page, "query") > 100 and redness(page, "step7") == 0
+    assert page.fault_in_any_tab() is None
+
+
+def test_an_improvement_is_blue_and_what_was_removed_shows_in_the_widths_before(compare):
+    page = compare(service(200, "cache"), service(1), fragment="tab=flame")
+    assert redness(page, "load_user") < -100
+    assert not any(label.startswith("cache") for label in page.frames())
+    page.click("button", "Widths before")
+    page.reopen()
+    assert page.frames()["query, -1.99 s"] == 0.33
+    page.type("1")
+    assert page.texts(".verdict.failed") == [] and "No regression" in page.text(".verdict h2")
+
+
+def test_a_slower_machine_does_not_turn_the_graph_red(compare):
+    page = compare(service(1), service(1, speed=1.5), fragment="tab=flame")
+    assert abs(redness(page, "step7")) < 3 and "50.0% more" in page.text(".notes")
+    page.click("button", "As measured")
+    assert redness(page, "step7") > 30 and "step7, +400 ms" in page.frames()
+
+
+def test_names_stay_text(compare):
+    def run_with(count):
+        return dump_of(call("main", 1, *(call(f"/<u>.py:{name}", 1, *[call("leaf", 0.01)] * count)
+                                         for name in HOSTILE_NAMES)))
+
+    page = compare(run_with(1), run_with(100), status=1)
+    assert "onerror" in page.text(".sentences")
+    for tab in "1234":
+        page.type(tab)
+        assert page.script("return document.querySelectorAll('img, u, body script').length") == 2
+
+
+def test_utilization_has_rows_and_no_flame_graph(compare):
+    recording = (SAMPLES / "pipeline.trace.bin").read_bytes()
+    page = compare(recording, recording)
+    assert page.texts("nav button") == ["Verdict", "Changes"] and page.fault_in_any_tab() is None
+
+
+def test_a_large_comparison_is_pruned_and_still_adds_up(run, tmp_path):
+    def stacks(extra):
+        return "".join(f"main;g{i % 50};f{i} {1 + i % 97 + extra * (i % 3 == 0)}\n"
+                       for i in range(21000))
+
+    (tmp_path / "old").write_text(stacks(0))
+    (tmp_path / "new").write_text(stacks(1))
+    data = data_of(run("profdiff", "old", "new", "--format", "html"))
+    rows = json.loads(run("profdiff", "old", "new", "--format", "json"))["rows"]
+    ours = rows_of(data, "changes")
+    assert len(ours) == data["pruned"]["rows"] < len(rows)
+    assert all(our[key] == their[key] for our, their in zip(ours, rows)
+               for key in ("name", "before", "after", "status"))
+    leaves = [row for row in rows_of(data, "tree") if row["depth"] == 2]
+    assert sum(row["folded"] or 1 for row in leaves) == 21000 > len(leaves)
+    for key in ("before", "after", "change"):
+        assert sum(row[key] for row in leaves) == sum(row[key] for row in rows)
