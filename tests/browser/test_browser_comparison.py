@@ -81,14 +81,14 @@ def test_names_stay_text(compare):
 
 def test_utilization_has_rows_and_no_flame_graph(compare):
     recording = (SAMPLES / "pipeline.trace.bin").read_bytes()
-    page = compare(recording, recording)
+    page = compare(recording, recording, "--view", "series")
     assert page.texts("nav button") == ["Verdict", "Changes"] and page.fault_in_any_tab() is None
 
 
 def test_a_large_comparison_is_pruned_and_still_adds_up(run, tmp_path):
     def stacks(extra):
-        return "".join(f"main;g{i % 50};f{i} {1 + i % 97 + extra * (i % 3 == 0)}\n"
-                       for i in range(21000))
+        return "".join(f"main;{';'.join(f'f{i}_{level}' for level in range(21))} "
+                       f"{600 + i % 700 + extra * (i % 3 == 0)}\n" for i in range(1000))
 
     (tmp_path / "old").write_text(stacks(0))
     (tmp_path / "new").write_text(stacks(1))
@@ -98,7 +98,9 @@ def test_a_large_comparison_is_pruned_and_still_adds_up(run, tmp_path):
     assert len(ours) == data["pruned"]["rows"] < len(rows)
     assert all(our[key] == their[key] for our, their in zip(ours, rows)
                for key in ("name", "before", "after", "status"))
-    leaves = [row for row in rows_of(data, "tree") if row["depth"] == 2]
-    assert sum(row["folded"] or 1 for row in leaves) == 21000 > len(leaves)
+    tree = rows_of(data, "tree")
+    chains = [row for row in tree if row["depth"] == 1]
+    assert sum(row["folded"] or 1 for row in chains) == 1000 > len(chains)
+    assert len(tree) <= data["pruned"]["rows"] + 1
     for key in ("before", "after", "change"):
-        assert sum(row[key] for row in leaves) == sum(row[key] for row in rows)
+        assert sum(row[key] for row in chains) == sum(row[key] for row in rows)

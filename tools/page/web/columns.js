@@ -2,7 +2,7 @@
 /* global el, formatCost, formatCount, formatCounted, formatPercent, formatValue */
 /* global findTable, functions, isDark, ROLE, ROW, narrowWindow, report */
 /* exported colourOf, familyOf, FAMILIES, rowName, functionLabel, figureText, shareOf, costCell */
-/* exported endOfPath, headingOf, gridColumns, footnotes */
+/* exported CHEAP_PATHS_NOTE, endOfPath, headingOf, gridColumns, footnotes */
 
 /* Code of one kind has like colours: a label, the first hue, the spread of hues, the saturation. */
 const FAMILIES = {
@@ -20,6 +20,7 @@ const NARROW_FIGURES = new Map([
 ]);
 
 const LONGEST_WHOLE_PATH = 30;
+const CHEAP_PATHS_NOTE = 'A path under 0.05% of a run counts for its caller in that run.';
 const HEADINGS = new Map([['cum', 'cumulative'], ['cpu%', 'CPU %'], ['gpu%', 'GPU %']]);
 
 function familyOf(fn) {
@@ -178,6 +179,7 @@ function footnotes(table) {
     has(row => row.kind === ROW.REFERENCE) && '+++ has its own section',
     shownFigures(table).length < table.figures.length && 'A wider window has more columns.',
     table.name === 'flat' && findTable('edges') && 'Choose a row for its callers and callees.',
+    report.verdict && table.shape && `Figures are means of the runs. ${CHEAP_PATHS_NOTE}`,
     table.note,
   ].filter(Boolean).map(note => el('span', null, note));
 }

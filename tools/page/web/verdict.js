@@ -1,7 +1,7 @@
 /* A comparison: its verdict, and the flame graph of what changed. */
 /* global FlameView, card, cautions, el, figureText, findTable, formatPercent */
 /* global functionLabel, functions, heaviestRow, isDark, legendEntry, report, search, segmented */
-/* global state */
+/* global CHEAP_PATHS_NOTE, state */
 /* exported VerdictView, ChangeFlameView */
 
 const CHANGES_SHOWN = 12;
@@ -102,7 +102,8 @@ class ChangeFlameView extends FlameView {
     return [
       legendEntry('cheaper', `background:${changeColour(-1)}`),
       legendEntry('costlier', `background:${changeColour(1)}`),
-      this.table.rows.some(row => this.isBlamed(row)) && legendEntry('fails the gate', null, '.blamed'),
+      this.table.rows.some(row => this.isBlamed(row)) &&
+        legendEntry('fails the gate', null, '.blamed'),
       ...this.marksLegend()];
   }
 
@@ -112,6 +113,7 @@ class ChangeFlameView extends FlameView {
       `Width is cumulative cost ${this.key} the change, as a mean of the runs, so ` +
         `${this.key === 'after' ? 'removed' : 'new'} paths have none.`,
       'Colour is change, confirmed or not.',
+      CHEAP_PATHS_NOTE,
       ...speedDiffers() ? [`Unchanged code cost ${formatPercent(Math.abs(speedRatio - 1))} ` +
         `${speedRatio > 1 ? 'more' : 'less'}; colours at equal speed leave that out.`] : []];
   }
