@@ -1,5 +1,9 @@
 #include "model/stacks.h"
 
+enum {
+    SAMPLES_IN_BLOCK = 16
+};
+
 /* Gives the id of the item just pushed, or PA_NONE if that or its indexing failed. */
 static uint32_t index_last(bool pushed, pa_index *index, uint32_t hash, size_t count) {
     uint32_t id = (uint32_t)count - 1;
@@ -52,21 +56,61 @@ uint32_t pa_stacks_path(pa_stacks *stacks, uint32_t node, const uint32_t *frames
     return node;
 }
 
-uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *moment) {
-    if (sample.node == PA_NONE || !has_base(stacks))
+static uint32_t highest_sampled_node(const pa_stacks *stacks) {
+    const pa_ids *highest = &stacks->highest_nodes;
+    return highest->count ? highest->items[highest->count - 1] : PA_STACK_BASE;
+}
+
+static uint32_t append_sample(pa_stacks *stacks, pa_sample sample) {
+    uint32_t id = (uint32_t)stacks->samples.count;
+    uint32_t highest = highest_sampled_node(stacks);
+    if (!pa_array_extend_to(&stacks->highest_nodes, id / SAMPLES_IN_BLOCK + 1) ||
+        !pa_array_push(&stacks->samples, sample))
         return PA_NONE;
-    if (moment)
-        return pa_array_push(&stacks->moments, *moment) && pa_array_push(&stacks->samples, sample)
-                   ? (uint32_t)stacks->samples.count - 1
-                   : PA_NONE;
+    stacks->highest_nodes.items[id / SAMPLES_IN_BLOCK] =
+        sample.node > highest ? sample.node : highest;
+    return id;
+}
+
+static bool is_sample(const pa_stacks *stacks, size_t id, pa_sample sample) {
+    return stacks->samples.items[id].node == sample.node &&
+           stacks->samples.items[id].track == sample.track;
+}
+
+/* Finds a sample whose node was the highest so far, or gives PA_NONE. */
+static uint32_t find_sample_by_place(const pa_stacks *stacks, pa_sample sample) {
+    size_t block = 0;
+    for (size_t end = stacks->highest_nodes.count; block < end;) {
+        size_t middle = block + (end - block) / 2;
+        if (stacks->highest_nodes.items[middle] < sample.node)
+            block = middle + 1;
+        else
+            end = middle;
+    }
+    size_t first = block * SAMPLES_IN_BLOCK;
+    for (size_t id = first; id < first + SAMPLES_IN_BLOCK && id < stacks->samples.count; id++)
+        if (is_sample(stacks, id, sample))
+            return (uint32_t)id;
+    return PA_NONE;
+}
+
+/* A new stack ends at a higher node than any before it. Its sample is found by its place, and
+ * enters the index only if it comes again, which in a large profile few do. */
+uint32_t pa_stacks_sample(pa_stacks *stacks, pa_sample sample, const pa_moment *moment) {
+    if (sample.node == PA_NONE || !has_base(stacks) ||
+        (moment && !pa_array_push(&stacks->moments, *moment)))
+        return PA_NONE;
+    if (moment || sample.node > highest_sampled_node(stacks))
+        return append_sample(stacks, sample);
     uint32_t hash = pa_hash_pair(sample.node, sample.track);
     pa_probe probe = pa_index_probe(&stacks->sample_index, hash);
     for (uint32_t id; (id = pa_probe_next(&probe)) != PA_NONE;)
-        if (stacks->samples.items[id].node == sample.node &&
-            stacks->samples.items[id].track == sample.track)
+        if (is_sample(stacks, id, sample))
             return id;
-    bool pushed = pa_array_push(&stacks->samples, sample);
-    return index_last(pushed, &stacks->sample_index, hash, stacks->samples.count);
+    uint32_t id = find_sample_by_place(stacks, sample);
+    if (id == PA_NONE)
+        id = append_sample(stacks, sample);
+    return id != PA_NONE && pa_index_add(&stacks->sample_index, hash, id) ? id : PA_NONE;
 }
 
 static bool add_to(pa_weight_columns *columns, uint32_t sample, uint32_t metric, double amount) {
@@ -161,6 +205,7 @@ void pa_stacks_free(pa_stacks *stacks) {
     pa_array_free(&stacks->nodes);
     pa_array_free(&stacks->samples);
     pa_array_free(&stacks->moments);
+    pa_array_free(&stacks->highest_nodes);
     pa_index_free(&stacks->frame_index);
     pa_index_free(&stacks->node_index);
     pa_index_free(&stacks->sample_index);

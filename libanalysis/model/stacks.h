@@ -40,6 +40,7 @@ typedef struct pa_stacks {
     PA_ARRAY(pa_moment) moments; /* by sample, or empty */
     pa_weight_columns weights;
     pa_weight_columns calls; /* of the innermost frame; only stacks made from spans have them */
+    pa_ids highest_nodes;    /* by block of samples: the highest node up to its end */
     pa_index frame_index, node_index, sample_index;
 } pa_stacks;
 

@@ -61,6 +61,18 @@ static void the_queue_gives_the_same_ids_and_weights(void **state) {
     }
 }
 
+static void each_sample_is_stored_once_and_found_again(void **state) {
+    (void)state;
+    pa_stacks stacks[2] = {0};
+    fill(&stacks[0], &stacks[1], 3000, 3, false);
+    uint32_t count = (uint32_t)stacks->samples.count;
+    assert_in_range(count, 1000, 2900);
+    for (uint32_t id = 0; id < count; id++)
+        assert_int_equal(pa_stacks_sample(stacks, stacks->samples.items[id], NULL), id);
+    pa_stacks_free(&stacks[0]);
+    pa_stacks_free(&stacks[1]);
+}
+
 /* Only a tree that is too large for the cache is climbed in batches. */
 static void climbing_a_large_tree_agrees_with_walking_it(void **state) {
     (void)state;
@@ -90,6 +102,7 @@ static void climbing_a_large_tree_agrees_with_walking_it(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_queue_gives_the_same_ids_and_weights),
+        cmocka_unit_test(each_sample_is_stored_once_and_found_again),
         cmocka_unit_test(climbing_a_large_tree_agrees_with_walking_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
