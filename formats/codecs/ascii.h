@@ -26,10 +26,14 @@ static inline bool pa_same_letters(pa_slice a, pa_slice b) {
 
 /* The place of `word`, in any case, in a list like "jan|feb|mar", or -1. */
 static inline int pa_place_among(pa_slice word, const char *choices) {
-    pa_slice rest = pa_slice_of(choices);
-    for (int place = 0; rest.length; place++)
-        if (pa_same_letters(pa_slice_field(&rest, '|'), word))
+    for (int place = 0; *choices; place++) {
+        pa_slice choice = {choices, 0};
+        while (choices[choice.length] && choices[choice.length] != '|')
+            choice.length++;
+        if (pa_same_letters(choice, word))
             return place;
+        choices += choice.length + (choices[choice.length] == '|');
+    }
     return -1;
 }
 

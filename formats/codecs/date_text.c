@@ -36,8 +36,15 @@ static int take_number(pa_slice *rest, size_t most) {
     return value;
 }
 
+/* The mark is one character, or none. */
+static bool skip_mark(pa_slice *rest, const char *mark) {
+    bool found = *mark && rest->length && *rest->at == *mark;
+    *rest = pa_slice_after(*rest, found);
+    return found || !*mark;
+}
+
 static bool skip_before_digit(pa_slice *rest, const char *mark) {
-    return at_digit(*rest, 1) && pa_slice_skip(rest, mark);
+    return at_digit(*rest, 1) && skip_mark(rest, mark);
 }
 
 static bool take_fraction(pa_slice *rest, int64_t *nanoseconds) {
@@ -52,7 +59,7 @@ static bool take_fraction(pa_slice *rest, int64_t *nanoseconds) {
 static bool take_clock(parser *p, const char *mark) {
     pa_date_text *date = p->date;
     int64_t first = take_number(&p->rest, *mark ? 4 : 2);
-    if (date->has_clock || !pa_slice_skip(&p->rest, mark) || !at_digit(p->rest, 0))
+    if (date->has_clock || !skip_mark(&p->rest, mark) || !at_digit(p->rest, 0))
         return false;
     int64_t second = take_number(&p->rest, 2);
     bool has_third = *mark ? skip_before_digit(&p->rest, mark) : at_digit(p->rest, 0);
@@ -182,10 +189,34 @@ static bool settle_date(const parser *p) {
            date->day <= 31 && date->month <= (date->may_swap ? 31 : 12) && !date->lacks_hours;
 }
 
+/* Takes "2024-01-31 09:00:00", or the same with slashes, as the tokens would but in one step. */
+static void take_usual_start(parser *p) {
+    static const char shape[] = "0000-00-00 00:00:00";
+    const char *at = p->rest.at;
+    if (p->rest.length < strlen(shape) || (at[4] != '-' && at[4] != '/') || at[7] != at[4] ||
+        (at[10] != ' ' && at[10] != 'T') || at[13] != ':')
+        return;
+    int numbers[3] = {0};
+    for (size_t i = 0, part = 0; i < strlen("0000-00-00 00"); i++) {
+        if (shape[i] != '0')
+            part++;
+        else if (!pa_is_digit(at[i]))
+            return;
+        else if (part < 3)
+            numbers[part] = numbers[part] * 10 + (at[i] - '0');
+    }
+    *p = (parser){.rest = pa_slice_after(p->rest, strlen("0000-00-00 ")),
+                  .date = p->date,
+                  .numbers = {numbers[0], numbers[1], numbers[2]},
+                  .digits = {4, 2, 2},
+                  .count = 3};
+}
+
 bool pa_parse_date_text(pa_slice text, pa_date_text *date) {
     *date = (pa_date_text){0};
     parser p = {.rest = text, .date = date};
     bool ok = text.length <= LONGEST_TEXT;
+    take_usual_start(&p);
     while (ok && p.rest.length)
         ok = take_token(&p);
     return ok && settle_date(&p);

@@ -47,12 +47,32 @@ static bool read_cell(pa_records *records, pa_lines *lines, pa_slice *rest, char
     return pa_array_push(&records->cell_ends, (uint32_t)text->count);
 }
 
+/* As read_cell, for a line without quotes, for which there is room in the text. */
+static bool read_bare_cell(pa_records *records, pa_slice *rest, char separator) {
+    skip_blanks(rest, separator);
+    const char *from = rest->at;
+    char *to = records->text.items + records->text.count;
+    int other_end = separator == ' ' ? '\t' : separator;
+    size_t length = 0;
+    for (size_t most = rest->length;
+         length < most && from[length] != separator && from[length] != other_end; length++)
+        to[length] = from[length];
+    *rest = pa_slice_after(*rest, length);
+    while (length && pa_is_blank(from[length - 1]))
+        length--;
+    records->text.count += length;
+    return pa_array_push(&records->cell_ends, (uint32_t)records->text.count);
+}
+
 static bool read_record(pa_records *records, pa_lines *lines, pa_slice rest, char separator) {
     pa_record record = {.line = lines->number, .first_cell = (uint32_t)records->cell_ends.count};
     pa_slice_skip(&rest, "\xEF\xBB\xBF"); /* where files were joined */
+    bool is_bare = rest.length && !memchr(rest.at, '"', rest.length) &&
+                   pa_array_reserve(&records->text, rest.length);
     for (;; rest = pa_slice_after(rest, 1)) {
         size_t start = records->text.count;
-        if (!read_cell(records, lines, &rest, separator))
+        if (is_bare ? !read_bare_cell(records, &rest, separator)
+                    : !read_cell(records, lines, &rest, separator))
             return false;
         record.count++;
         if (records->text.count > start)

@@ -110,6 +110,10 @@ static bool is_unit(pa_slice text, bool follows_space) {
 }
 
 bool pa_parse_quantity(pa_slice text, char mark, pa_quantity *quantity) {
+    quantity->unit = text;
+    if (mark == '.' && pa_take_decimal(&quantity->unit, &quantity->number) &&
+        quantity->unit.length == 0)
+        return true;
     spelling plain = {.length = 0};
     copy_sign(&text, &plain);
     if (!copy_whole_part(&text, mark, &plain))

@@ -1,5 +1,6 @@
 #include "csv/layout.h"
 
+#include "base/number.h"
 #include "codecs/ascii.h"
 #include "codecs/date_text.h"
 
@@ -11,7 +12,16 @@ bool pa_is_value(pa_slice cell) {
             pa_parse_date_text(cell, &date) || pa_is_missing_value(cell));
 }
 
+static bool is_bare_number(pa_slice cell) {
+    double number;
+    return pa_take_decimal(&cell, &number) && cell.length == 0;
+}
+
+/* Most rows have a bare number, which is far quicker to recognize than a date. */
 bool pa_has_value(const pa_records *records, pa_record record) {
+    for (size_t i = 0; i < record.extent; i++)
+        if (is_bare_number(pa_record_cell(records, record, i)))
+            return true;
     for (size_t i = 0; i < record.extent; i++)
         if (pa_is_value(pa_record_cell(records, record, i)))
             return true;

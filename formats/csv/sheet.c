@@ -4,6 +4,7 @@
 
 #include "codecs/ascii.h"
 #include "csv/layout.h"
+#include "csv/plain.h"
 
 enum {
     HEAD_BYTES = 64 * 1024
@@ -67,11 +68,19 @@ static size_t count_shared_names(const pa_sheet *sheet, size_t index, size_t oth
     return count;
 }
 
+static bool starts_with_digit(pa_slice cell) {
+    return cell.length && pa_is_digit(*cell.at);
+}
+
 static bool repeats(const pa_sheet *sheet, size_t index, uint32_t other) {
     const pa_record *records = sheet->records.list.items;
-    return other != PA_NONE &&
-           pa_same_letters(pa_parse_heading(cell_of(sheet, index, 0)).name,
-                           pa_parse_heading(cell_of(sheet, other, 0)).name) &&
+    if (other == PA_NONE)
+        return false;
+    pa_slice first = cell_of(sheet, index, 0);
+    pa_slice other_first = cell_of(sheet, other, 0);
+    if (starts_with_digit(first) && !memchr(other_first.at, *first.at, other_first.length))
+        return false;
+    return pa_same_letters(pa_parse_heading(first).name, pa_parse_heading(other_first).name) &&
            count_shared_names(sheet, index, other) == records[other].extent &&
            records[index].extent == records[other].extent;
 }
@@ -91,7 +100,8 @@ static bool add_row(pa_sheet *sheet, pa_sheet_row row, bool has_value) {
     pa_slice first = pa_record_cell(&sheet->records, record, 0);
     if (pa_slice_starts(first, "```") || (pa_slice_starts(first, "#") && !pa_is_value(first)))
         return true;
-    if (pa_is_among(first, "total|totals|sum|average|avg|mean|min|max|total:|average:"))
+    if (!starts_with_digit(first) &&
+        pa_is_among(first, "total|totals|sum|average|avg|mean|min|max|total:|average:"))
         return WARN(sheet, &summary_row, "line %" PRIu64 ": the row \"%.*s\" is no sample",
                     record.line, PA_QUOTED(first));
     if (has_value && (sheet->headings.count == 0 || fits(sheet, record)))
@@ -195,7 +205,8 @@ bool pa_sheet_read(pa_sheet *sheet, pa_reading *reading, char separator, const c
         return false;
     pa_layout layout = pa_find_layout(&sheet->records);
     return (names ? take_names(sheet, names) : name_columns(sheet, layout)) &&
-           gather_rows(sheet, layout) && check_table(sheet, layout) && check_last_row(sheet);
+           gather_rows(sheet, layout) && check_table(sheet, layout) && check_last_row(sheet) &&
+           pa_read_plain_cells(sheet);
 }
 
 bool pa_sheet_peek(pa_sheet *sheet, pa_slice head) {
@@ -215,6 +226,7 @@ bool pa_sheet_peek(pa_sheet *sheet, pa_slice head) {
 }
 
 void pa_sheet_free(pa_sheet *sheet) {
+    pa_free_plain_cells(sheet);
     pa_records_free(&sheet->records);
     pa_array_free(&sheet->headings);
     pa_array_free(&sheet->rows);

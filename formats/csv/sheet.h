@@ -25,6 +25,7 @@ typedef struct pa_sheet {
     char usual_mark;               /* the decimal mark of the whole file, once it was needed */
     PA_ARRAY(pa_heading) headings; /* empty where the columns have no names */
     PA_ARRAY(pa_sheet_row) rows;
+    struct pa_plain_column *plain; /* by column; NULL in a probe */
 } pa_sheet;
 
 /* Reads the whole file, and fails unless it has rows and its columns have names. A `separator` of 0

@@ -5,6 +5,7 @@
 
 enum {
     KEPT_DIGITS = 40,      /* far more than the 17 that tell doubles apart */
+    SAFE_DIGITS = 19,      /* so many fit in 64 bits */
     EXACT_DIGITS = 15,     /* an integer this long is a double exactly */
     EXACT_POWER = 22,      /* and so is ten to this power */
     LARGEST_POWER = 99999, /* beyond this every number is 0 or infinite */
@@ -16,7 +17,7 @@ bool pa_parse_unsigned(pa_slice text, uint64_t *value) {
         if (!pa_is_digit(text.at[i]))
             return false;
         uint64_t digit = (uint64_t)(text.at[i] - '0');
-        if (sum > (UINT64_MAX - digit) / 10)
+        if (i >= SAFE_DIGITS && sum > (UINT64_MAX - digit) / 10)
             return false;
         sum = sum * 10 + digit;
     }
@@ -76,6 +77,9 @@ static double to_double(decimal *number) {
 }
 
 bool pa_parse_double(pa_slice text, double *value) {
+    pa_slice rest = text;
+    if (pa_take_decimal(&rest, value) && rest.length == 0)
+        return true;
     decimal number;
     number.count = 0;
     number.power = 0;

@@ -11,6 +11,27 @@
 bool pa_parse_unsigned(pa_slice text, uint64_t *value);
 bool pa_parse_double(pa_slice text, double *value); /* decimal, with optional sign and exponent */
 
+/* Takes a number such as 12 or 3.25 off the front, if it has few enough digits that one division
+ * gives it exactly. Nearly all numbers in text are such. */
+static inline bool pa_take_decimal(pa_slice *rest, double *value) {
+    static const double scales[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+    const char *at = rest->at;
+    uint64_t digits = 0;
+    size_t length = 0;
+    for (; length < rest->length && pa_is_digit(at[length]); length++)
+        digits = digits * 10 + (uint64_t)(at[length] - '0');
+    size_t whole = length;
+    if (length + 1 < rest->length && at[length] == '.' && pa_is_digit(at[length + 1]))
+        for (length++; length < rest->length && pa_is_digit(at[length]); length++)
+            digits = digits * 10 + (uint64_t)(at[length] - '0');
+    if (whole == 0 || length > sizeof scales / sizeof *scales)
+        return false;
+    *value = (double)(int64_t)digits / scales[length > whole ? length - whole - 1 : 0];
+    *rest = pa_slice_after(*rest, length);
+    return true;
+}
+
 /* Sums of measured costs differ from the recorded whole by less than this share of it. */
 #define PA_ROUNDING 1e-9
 

@@ -30,14 +30,13 @@ pa_slice pa_slice_field(pa_slice *rest, char separator) {
 }
 
 const char *pa_slice_find(pa_slice slice, const char *needle) {
-    while (slice.length) {
-        const char *candidate = memchr(slice.at, needle[0], slice.length);
-        if (!candidate)
-            return NULL;
-        slice = pa_slice_between(candidate, pa_slice_end(slice));
-        if (pa_slice_starts(slice, needle))
+    size_t last = strlen(needle) - 1;
+    while (slice.length > last) {
+        const char *candidate = memchr(slice.at, needle[0], slice.length - last);
+        if (!candidate ||
+            (candidate[last] == needle[last] && (last < 2 || memcmp(candidate, needle, last) == 0)))
             return candidate;
-        slice = pa_slice_after(slice, 1);
+        slice = pa_slice_between(candidate + 1, pa_slice_end(slice));
     }
     return NULL;
 }

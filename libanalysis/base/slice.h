@@ -70,7 +70,7 @@ pa_slice pa_slice_word(pa_slice *rest);
 /* Takes the bytes before the next `separator`, or all of them, and the separator off the front. */
 pa_slice pa_slice_field(pa_slice *rest, char separator);
 
-/* The first place where `needle` stands, or NULL. */
+/* The first place where `needle`, which is not empty, stands, or NULL. */
 const char *pa_slice_find(pa_slice slice, const char *needle);
 
 #endif

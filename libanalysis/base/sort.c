@@ -7,7 +7,10 @@ static size_t least(size_t a, size_t b) {
 }
 
 bool pa_sort_ids(uint32_t *ids, size_t count, pa_compare_fn *compare, const void *context) {
-    if (count < 2)
+    size_t in_order = 1;
+    while (in_order < count && compare(context, ids[in_order - 1], ids[in_order]) <= 0)
+        in_order++;
+    if (in_order >= count)
         return true;
     uint32_t *spare = malloc(count * sizeof *spare);
     if (!spare)

@@ -40,8 +40,8 @@ static statistics summarize(const pa_series *series) {
         bool is_held = !series->untimed && i + 1 < points->count;
         double held = is_held ? (double)(points->items[i + 1].time - point.time) : 0;
         found.count++;
-        found.min = fmin(found.min, point.value);
-        found.max = fmax(found.max, point.value);
+        found.min = found.min <= point.value ? found.min : point.value;
+        found.max = found.max >= point.value ? found.max : point.value;
         sum += point.value;
         area += point.value * held;
         covered += held;
