@@ -63,10 +63,10 @@ static bool split_row(const layout *table, pa_slice line, pa_slice *cells, pa_sl
         cells[cell] = pa_slice_of("-");
     pa_slice_field(&line, '|');
     for (size_t column = 0; column < table->source_column; column++) {
-        pa_slice text = pa_slice_trim(pa_slice_field(&line, '|'));
+        pa_slice text = pa_slice_field(&line, '|');
         for (size_t cell = 0; cell < READ_CELLS; cell++)
             if (table->columns[cell] == column)
-                cells[cell] = text;
+                cells[cell] = pa_slice_trim(text);
     }
     pa_slice trimmed = pa_slice_trim(line);
     if (!pa_slice_ends(trimmed, "|"))
@@ -212,9 +212,15 @@ static bool end_table(parser *p, bool is_closed) {
     return ok;
 }
 
+/* Tells a row from a heading by its first cell alone. */
+static bool is_headed_by_line_number(pa_slice line) {
+    pa_slice_field(&line, '|');
+    return pa_slice_is(pa_slice_trim(pa_slice_field(&line, '|')), headings[LINE_NUMBER]);
+}
+
 static bool read_line(parser *p, pa_slice line) {
     layout found;
-    if (parse_heading(line, &found)) {
+    if (is_headed_by_line_number(line) && parse_heading(line, &found)) {
         bool ok = end_table(p, false);
         p->layout = found;
         p->table = p->lines.number;

@@ -117,6 +117,9 @@ bool pa_parse_line_number(pa_slice digits, uint32_t *number) {
 double pa_printed_step(pa_slice number) {
     pa_slice digits = pa_slice_field(&number, 'e');
     pa_slice_field(&digits, '.');
+    static const double usual[] = {1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6};
+    if (number.length == 0 && digits.length < PA_COUNT_OF(usual))
+        return usual[digits.length];
     double exponent;
     return pow(10, (pa_parse_double(number, &exponent) ? exponent : 0) - (double)digits.length);
 }

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/python_source.h"
+#include "base/sort.h"
 #include "views/call_rows.h"
 
 enum {
@@ -53,6 +54,7 @@ typedef struct filler {
     pa_line_layout layout;
     uint32_t metrics[PA_LINE_COLUMN_COUNT]; /* by column */
     size_t places[PA_LINE_COLUMN_COUNT];    /* in the table; PA_NO_COLUMN for one that it lacks */
+    double least_listed;                    /* a row that costs less cannot make the list */
 } filler;
 
 /* One function's rows. */
@@ -220,7 +222,8 @@ static bool add_run(const filler *f, const run *of) {
         pa_cell cells[ESTIMATED];
         fill_figures(f, of, row, sums, cells);
         pa_cost cost = row->figures.cost;
-        if (fmax(fabs(cost.self), fabs(cost.cumulative)) < pa_least_cost(f->viewing)) {
+        if (fabs(cost.self) < f->least_listed ||
+            fmax(fabs(cost.self), fabs(cost.cumulative)) < pa_least_cost(f->viewing)) {
             info->omitted_rows++;
             info->omitted_self += known(cost.self);
         } else if (!fill_place(f, row, cells) ||
@@ -256,10 +259,37 @@ static bool order_rows(const filler *f) {
     return true;
 }
 
+static double size_of_cost(const pa_line_row *row) {
+    return row->has_figures ? fabs(known(row->figures.cost.self)) : 0;
+}
+
+static int by_falling_cost(const void *context, uint32_t a, uint32_t b) {
+    const pa_line_row *rows = context;
+    return (size_of_cost(&rows[a]) < size_of_cost(&rows[b])) -
+           (size_of_cost(&rows[a]) > size_of_cost(&rows[b]));
+}
+
+/* A short list of the costliest lines then needs no table of them all. */
+static bool find_least_listed(filler *f, const pa_line_rows *rows) {
+    const pa_viewing *viewing = f->viewing;
+    size_t length = pa_list_length(viewing);
+    if (f->layout.annotated || length >= rows->count || viewing->options.min_percent > 0 ||
+        viewing->keys.items[0].column != COST)
+        return true;
+    uint32_t *order = calloc(rows->count, sizeof *order);
+    for (uint32_t id = 0; order && id < rows->count; id++)
+        order[id] = id;
+    bool ok = order && pa_sort_first_ids(order, rows->count, length, by_falling_cost, rows->items);
+    if (ok)
+        f->least_listed = size_of_cost(&rows->items[order[length - 1]]);
+    free(order);
+    return ok;
+}
+
 bool pa_fill_line_table(pa_viewing *viewing, const pa_line_rows *rows, pa_line_layout layout) {
     filler f = {.viewing = viewing, .layout = layout};
     viewing->table->info.omitted_self = 0;
-    bool ok = choose_columns(&f);
+    bool ok = choose_columns(&f) && find_least_listed(&f, rows);
     for (size_t first = 0; ok && first < rows->count;) {
         run next = run_at(rows, first);
         ok = add_run(&f, &next);

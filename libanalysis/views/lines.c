@@ -18,6 +18,8 @@ static bool has_figures(const pa_ledger *ledger, uint32_t row) {
 
 static bool gather(const pa_viewing *viewing, const pa_line_costs *costs, uint32_t metric,
                    pa_line_rows *rows) {
+    if (!pa_array_reserve(rows, costs->lines.count))
+        return false;
     for (uint32_t id = 0; id < costs->lines.count; id++) {
         pa_source_line line = costs->lines.items[id];
         const pa_function *function = pa_viewing_function(viewing, line.function);
