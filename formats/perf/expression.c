@@ -1,27 +1,8 @@
 #include "perf/expression.h"
 
-#include <dwarf.h>
-
 enum {
     DEEPEST = 16
 };
-
-bool pa_perf_read_stack(pa_perf_machine *machine, uint64_t address, uint64_t *value) {
-    uint64_t offset = address - machine->stack_start;
-    if (machine->stack.length < 8 || offset > machine->stack.length - 8) {
-        machine->ran_off_stack = address >= machine->stack_start;
-        return false;
-    }
-    *value = pa_perf_u64_at(machine->stack.at + offset, machine->big_endian);
-    return true;
-}
-
-bool pa_perf_read_register(const pa_perf_machine *machine, uint64_t number, uint64_t *value) {
-    if (number >= PA_PERF_REGISTERS || !(machine->registers.known >> number & 1))
-        return false;
-    *value = machine->registers.values[number];
-    return true;
-}
 
 static bool read_with_offset(const pa_perf_machine *machine, uint64_t number, uint64_t offset,
                              uint64_t *value) {
@@ -78,8 +59,8 @@ static bool combine(unsigned atom, uint64_t *left, uint64_t right) {
     }
 }
 
-bool pa_perf_evaluate(pa_perf_machine *machine, pa_perf_expression expression, uint64_t *result,
-                      bool *is_address) {
+bool pa_perf_run_steps(pa_perf_machine *machine, pa_perf_expression expression, uint64_t *result,
+                       bool *is_address) {
     uint64_t values[DEEPEST];
     size_t depth = 0;
     *is_address = true;

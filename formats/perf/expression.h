@@ -2,6 +2,7 @@
 #ifndef PA_PERF_EXPRESSION_H
 #define PA_PERF_EXPRESSION_H
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
 
 #include "perf/cursor.h"
@@ -29,11 +30,38 @@ typedef struct pa_perf_expression {
     size_t count;
 } pa_perf_expression;
 
-bool pa_perf_read_stack(pa_perf_machine *machine, uint64_t address, uint64_t *value);
-bool pa_perf_read_register(const pa_perf_machine *machine, uint64_t number, uint64_t *value);
+static inline bool pa_perf_read_stack(pa_perf_machine *machine, uint64_t address, uint64_t *value) {
+    uint64_t offset = address - machine->stack_start;
+    if (machine->stack.length < 8 || offset > machine->stack.length - 8) {
+        machine->ran_off_stack = address >= machine->stack_start;
+        return false;
+    }
+    *value = pa_perf_u64_at(machine->stack.at + offset, machine->big_endian);
+    return true;
+}
 
-/* `is_address` is set to whether the result says where a value lies, rather than being it. */
-bool pa_perf_evaluate(pa_perf_machine *machine, pa_perf_expression expression, uint64_t *result,
-                      bool *is_address);
+static inline bool pa_perf_read_register(const pa_perf_machine *machine, uint64_t number,
+                                         uint64_t *value) {
+    if (number >= PA_PERF_REGISTERS || !(machine->registers.known >> number & 1))
+        return false;
+    *value = machine->registers.values[number];
+    return true;
+}
+
+bool pa_perf_run_steps(pa_perf_machine *machine, pa_perf_expression expression, uint64_t *result,
+                       bool *is_address);
+
+/* `is_address` is set to whether the result says where a value lies, rather than being it. Nearly
+ * every expression is an offset from the frame address. */
+static inline bool pa_perf_evaluate(pa_perf_machine *machine, pa_perf_expression expression,
+                                    uint64_t *result, bool *is_address) {
+    const Dwarf_Op *steps = expression.steps;
+    if (expression.count != 2 || steps[0].atom != DW_OP_call_frame_cfa ||
+        steps[1].atom != DW_OP_plus_uconst)
+        return pa_perf_run_steps(machine, expression, result, is_address);
+    *result = machine->frame_address + steps[1].number;
+    *is_address = true;
+    return true;
+}
 
 #endif

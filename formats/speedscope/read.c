@@ -140,6 +140,7 @@ static bool read_speedscope(pa_reading *reading) {
     reading->producer = p.exporter;
     pa_json_close(&p.file.json);
     pa_stacks_free(&p.file.stacks);
+    pa_array_free(&p.file.frame_of_index);
     pa_array_free(&p.frames);
     return ok;
 }

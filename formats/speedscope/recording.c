@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "codecs/frame_text.h"
 #include "codecs/unit_names.h"
+#include "model/stack_queue.h"
 
 static const pa_concern bad_sample = {"unreadable-sample", true};
 static const pa_concern bad_event = {"misplaced-event", true};
@@ -32,21 +33,40 @@ typedef struct recording {
 static uint32_t take_frame(recording *r) {
     int64_t index;
     bool valid = pa_json_integer(r->json, &index) && index >= 0 && index < PA_NONE;
-    return pa_stacks_frame(&r->file->stacks, valid ? (uint32_t)index : PA_NONE - 1, 0);
+    pa_ids *known = &r->file->frame_of_index;
+    /* An index cannot ask for more memory than the bytes before it warrant. */
+    if (!valid || (uint64_t)index > pa_input_offset(r->json->input) ||
+        !pa_array_extend_to(known, (size_t)index + 1))
+        return pa_stacks_frame(&r->file->stacks, valid ? (uint32_t)index : PA_NONE - 1, 0);
+    if (known->items[index] == 0)
+        known->items[index] = pa_stacks_frame(&r->file->stacks, (uint32_t)index, 0) + 1;
+    return known->items[index] - 1;
+}
+
+static bool read_stack(recording *r, pa_stack_queue *queue) {
+    size_t start = queue->frames.count;
+    for (bool entered = pa_json_enter_array(r->json); entered && pa_json_next_item(r->json);) {
+        uint32_t frame = take_frame(r);
+        if (frame == PA_NONE || !pa_array_push(&queue->frames, frame))
+            return false;
+    }
+    if (pa_json_sound(r->json))
+        return pa_stack_queue_end(queue, PA_NONE, NULL);
+    queue->frames.count = start;
+    return true;
 }
 
 static bool read_samples(recording *r) {
     if (!pa_json_enter_array(r->json))
         return true;
     r->has_list = true;
-    while (pa_json_next_item(r->json)) {
-        uint32_t node = PA_STACK_BASE;
-        for (bool entered = pa_json_enter_array(r->json); entered && pa_json_next_item(r->json);)
-            node = pa_stacks_node(&r->file->stacks, node, take_frame(r));
-        if (node == PA_NONE || (pa_json_sound(r->json) && !pa_array_push(&r->nodes, node)))
-            return false;
-    }
-    return true;
+    pa_stack_queue queue = {.stacks = &r->file->stacks, .nodes = &r->nodes};
+    bool ok = true;
+    while (ok && pa_json_next_item(r->json))
+        ok = read_stack(r, &queue);
+    ok = ok && pa_stack_queue_flush(&queue);
+    pa_stack_queue_free(&queue);
+    return ok;
 }
 
 static double take_number(pa_json *json) {

@@ -10,6 +10,7 @@ typedef struct pa_speedscope {
     /* The frames may come last, so until the end a frame's function here is its index in the file,
      * and if the load asks for times every sample has a moment. */
     pa_stacks stacks;
+    pa_ids frame_of_index; /* in those stacks, plus one */
     size_t recordings;
     bool lacks_times;
     bool named_as_by_py_spy;

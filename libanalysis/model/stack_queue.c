@@ -99,6 +99,13 @@ static bool add_samples(pa_stack_queue *queue, const descent *ways) {
     return true;
 }
 
+static bool list_nodes(pa_stack_queue *queue, const descent *ways) {
+    for (size_t i = 0; i < queue->count; i++)
+        if (ways[i].node == PA_NONE || !pa_array_push(queue->nodes, ways[i].node))
+            return false;
+    return true;
+}
+
 bool pa_stack_queue_flush(pa_stack_queue *queue) {
     descent ways[PA_QUEUED_STACKS];
     for (size_t i = 0; i < queue->count; i++)
@@ -108,7 +115,7 @@ bool pa_stack_queue_flush(pa_stack_queue *queue) {
                             .guess = PA_NONE};
     follow_known_nodes(queue, ways);
     add_new_nodes(queue, ways);
-    bool ok = add_samples(queue, ways);
+    bool ok = queue->nodes ? list_nodes(queue, ways) : add_samples(queue, ways);
     queue->count = queue->frames.count = queue->weights.count = 0;
     return ok;
 }

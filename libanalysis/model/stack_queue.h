@@ -26,6 +26,7 @@ typedef struct pa_queued_weight {
  * then give its weights, then end it. Flush before anything reads the stacks' nodes or samples. */
 typedef struct pa_stack_queue {
     pa_stacks *stacks;
+    pa_ids *nodes; /* if set, no samples are added, and each stack's node is appended here */
     pa_ids frames;
     PA_ARRAY(pa_queued_weight) weights;
     pa_queued_stack waiting[PA_QUEUED_STACKS];
