@@ -26,6 +26,8 @@ static const char *counted_thing(const char *type, const char *unit) {
         return unit;
     if (pa_slice_ends(pa_slice_of(type), "_objects"))
         return "objects";
+    if (pa_slice_ends(pa_slice_of(type), ":samples"))
+        return "samples";
     if (strcmp(type, "goroutine") == 0)
         return "goroutines";
     return strcmp(type, "threadcreate") == 0 ? "threads" : type;

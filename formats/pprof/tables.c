@@ -50,9 +50,15 @@ static bool add_entry(pa_pprof *file, pa_pprof_table *table, pa_slice message) {
         pa_pprof_find(table, values[ENTRY_ID]) != PA_NONE)
         return pa_pprof_warn_of_garbled(file, message, kind_of(file, table));
     uint32_t place = (uint32_t)table->ids.count;
-    return pa_array_push(&table->ids, values[ENTRY_ID]) &&
-           pa_array_push(&table->messages, message) &&
-           pa_index_add(&table->index, pa_pprof_hash_id(values[ENTRY_ID]), place);
+    uint64_t id = values[ENTRY_ID];
+    if (!pa_array_push(&table->ids, id) || !pa_array_push(&table->messages, message))
+        return false;
+    if (id >= file->fields.length / sizeof place)
+        return pa_index_add(&table->index, pa_pprof_hash_id(id), place);
+    if (!pa_array_extend_to(&table->place_of_id, (size_t)id + 1))
+        return false;
+    table->place_of_id.items[id] = place + 1;
+    return true;
 }
 
 static bool add_field(pa_pprof *file, const pa_wire_field *field) {
@@ -85,6 +91,7 @@ bool pa_pprof_open(pa_pprof *file, pa_reading *reading) {
 }
 
 static void free_table(pa_pprof_table *table) {
+    pa_array_free(&table->place_of_id);
     pa_array_free(&table->ids);
     pa_array_free(&table->messages);
     pa_index_free(&table->index);

@@ -8,6 +8,7 @@
 #include "reader.h"
 
 typedef struct pa_pprof_table {
+    pa_ids place_of_id; /* plus one. Ids mostly count up from 1; the others are in the index. */
     PA_ARRAY(uint64_t) ids;
     PA_ARRAY(pa_slice) messages;
     pa_index index;
@@ -29,10 +30,10 @@ static inline uint32_t pa_pprof_hash_id(uint64_t id) {
     return (uint32_t)pa_hash_mix(0, id);
 }
 
-/* The place in the table of the entry with this id, or PA_NONE. Ids mostly count up from 1. */
+/* The place in the table of the entry with this id, or PA_NONE. */
 static inline uint32_t pa_pprof_find(const pa_pprof_table *table, uint64_t id) {
-    if (id - 1 < table->ids.count && table->ids.items[id - 1] == id)
-        return (uint32_t)(id - 1);
+    if (id < table->place_of_id.count && table->place_of_id.items[id])
+        return table->place_of_id.items[id] - 1;
     pa_probe probe = pa_index_probe(&table->index, pa_pprof_hash_id(id));
     uint32_t place;
     do

@@ -102,8 +102,8 @@ def test_fields_come_in_any_order(profgraph, write, order):
 
 def test_each_sample_type_is_a_metric_and_the_last_is_the_default(profgraph, write):
     types = [("alloc_objects", "count"), ("space", "bytes"), ("work", "cycles")]
-    profile = Profile(*types, ("work", "cycles"), ("delay", "microseconds"))
-    profile.sample(["f"], 1, 2, 3, 4, 5)
+    profile = Profile(*types, ("work", "cycles"), ("c:samples", "count"), ("delay", "microseconds"))
+    profile.sample(["f"], 1, 2, 3, 4, 6, 5)
     path = write("p", profile.encode())
     assert profgraph.json(path)["metric"] == "delay"
     reports = [profgraph.json(path, "--metric", name) for name in profgraph.json(path)["metrics"]]
@@ -112,6 +112,7 @@ def test_each_sample_type_is_a_metric_and_the_last_is_the_default(profgraph, wri
         ("space", "bytes", 2),
         ("work", "cycles", 3),
         ("work.4", "cycles", 4),
+        ("c:samples", "samples", 6),
         ("delay", "seconds", 5e-6),
     ]
     profile.add(14, profile.string("space"))
