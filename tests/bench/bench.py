@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import sys
+import traceback
 from pathlib import Path
 
 from case import Bench, Case, Race, Row
@@ -72,6 +73,9 @@ def print_headings(headings: list[str]) -> None:
 def run_race(bench: Bench, name: str, race: Race) -> bool:
     outputs = [bench.folder / "ours.txt", bench.folder / "peer.txt"]
     commands, rounds = [race.ours, race.peer], race.rounds or bench.rounds
+    if rounds > 1:
+        # Otherwise our first run alone would pay for reading the input from disk.
+        bench.meter.once(race.ours, outputs[0], race.exit_codes)
     ours, peer = bench.meter.in_turn(commands, outputs, rounds, race.exit_codes)
     if race.check:
         race.check(*outputs)
@@ -97,9 +101,10 @@ def run_cases(bench: Bench, cases: list[Case]) -> bool:
             else:
                 measured += [(case.name, row) for row in prepared]
             finished.append(case)
-        except Unavailable as reason:
-            print(f"Skipping {case.name}: {reason}", file=sys.stderr)
-        except Failed as reason:
+        except Unavailable as lack:
+            print(f"Skipping {case.name}: {lack}", file=sys.stderr)
+        except Exception as error:
+            reason = str(error) if isinstance(error, Failed) else traceback.format_exc()
             print(f"{case.name} FAILED: {reason}", file=sys.stderr)
             results.append(False)
     if measured:
