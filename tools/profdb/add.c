@@ -10,6 +10,8 @@
 
 #include "common/inputs.h"
 #include "common/output.h"
+#include "common/progress.h"
+#include "common/run_paths.h"
 #include "history/phrases.h"
 #include "profdb/checkout.h"
 
@@ -72,23 +74,24 @@ static bool can_be_read_once(const char *path) {
     return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
-static pa_profile *load_whole(const adding *job, char *path, unsigned char digest[DIGEST_SIZE]) {
-    input_settings inputs = job->inputs;
-    inputs.load.flags |= pa_selection_needs(inputs.selection);
-    inputs.selection = NULL;
-    if (!can_be_read_once(path)) {
-        pa_profile *profile = load_inputs(&inputs, &path, 1);
+static pa_profile *load_whole(const adding *job, const char *path,
+                              unsigned char digest[DIGEST_SIZE], pa_error *err) {
+    progress bar = progress_start();
+    pa_load_options options = job->inputs.load;
+    options.size = sizeof options;
+    options.flags |= pa_selection_needs(job->inputs.selection);
+    options.progress = progress_update;
+    options.progress_context = &bar;
+    pa_profile *profile;
+    if (can_be_read_once(path)) {
+        text bytes = {0};
+        digest_file(path, digest, &bytes);
+        profile = pa_load_memory(text_of(&bytes), bytes.length, path, &options, err);
+        text_free(&bytes);
+    } else if ((profile = pa_load(&path, 1, &options, err))) {
         digest_file(pa_profile_origin(profile, 0)->path, digest, NULL);
-        return profile;
     }
-    text bytes = {0};
-    digest_file(path, digest, &bytes);
-    pa_error err;
-    inputs.load.size = sizeof inputs.load;
-    pa_profile *profile = pa_load_memory(text_of(&bytes), bytes.length, path, &inputs.load, &err);
-    text_free(&bytes);
-    if (!profile)
-        tool_fail("%s", err.message);
+    progress_finish(&bar);
     return profile;
 }
 
@@ -113,12 +116,17 @@ static const pa_warning *profile_warning(const void *profile, size_t index) {
     return pa_profile_warning(profile, index);
 }
 
-static void add_file(adding *job, char *path) {
+/* False if a file that was only found in a folder is no profile. */
+static bool add_file(adding *job, const char *path, bool was_found) {
     if (job->waiting_count == MOST_WAITING || job->waiting_bytes > MOST_WAITING_BYTES)
         store_waiting(job);
     unsigned char digest[DIGEST_SIZE];
-    pa_profile *whole = load_whole(job, path, digest);
     pa_error err;
+    pa_profile *whole = load_whole(job, path, digest, &err);
+    if (!whole && was_found && err.code == PA_ERR_FOREIGN && !job->inputs.strict)
+        return false;
+    if (!whole)
+        tool_fail("%s", err.message);
     pa_profile *selected = pa_select(whole, job->inputs.selection, &err);
     if (!selected)
         fail_on_profile(whole, &err);
@@ -128,6 +136,20 @@ static void add_file(adding *job, char *path) {
     *run = prepare_run(selected, job->inputs.metric);
     memcpy(run->digest, digest, DIGEST_SIZE);
     job->waiting_bytes += run->size;
+    return true;
+}
+
+static void add_path(adding *job, const char *path) {
+    run_paths listed = list_runs(path);
+    bool has_profile = false;
+    for (size_t i = 0; i < listed.count; i++)
+        if (add_file(job, listed.paths[i], listed.were_found))
+            has_profile = true;
+        else
+            tool_say("warning: skipped %s, which is not a profile", listed.paths[i]);
+    if (!has_profile)
+        tool_fail("%s: the folder holds no profile", path);
+    run_paths_free(&listed);
 }
 
 static void report(const adding *job) {
@@ -181,18 +203,19 @@ int run_add(int argc, char **argv) {
         .examples = "  profdb add perf.db run-*.prof\n"
                     "  profdb add perf.db api.prof --commit 3fa2c1d --branch main --label api\n"};
     size_t count = parse_operands(&self, argc, argv, 2, SIZE_MAX);
+    if (job.inputs.offsets)
+        tool_fail("--offset lines up files that are merged, and here each file is a run");
     job.database_path = argv[0];
     database_check(job.database_path);
     checkout known = {0};
     settle_facts(&job, &known);
     for (size_t i = 1; i < count; i++)
-        add_file(&job, argv[i]);
+        add_path(&job, argv[i]);
     store_waiting(&job);
     database_commit(job.db);
     database_close(job.db);
     report(&job);
     checkout_free(&known);
     pa_selection_free(job.inputs.selection);
-    free((void *)job.inputs.offsets);
     return EXIT_SUCCESS;
 }

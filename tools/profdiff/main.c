@@ -88,6 +88,7 @@ static const char examples[] =
     "  profdiff old.prof new.prof                     what changed\n"
     "  profdiff --base old/ --head new/               the gate, on several runs a side\n"
     "  profdiff --git main --runs 5 -- pytest         make the runs too\n"
+    "  profdiff --base-db perf.db new/                against profdb's history\n"
     "  profdiff old/ new/ -o - -o pr.md -o junit.xml  for the log, a comment and CI\n";
 
 /* Among several outputs, --format is for those whose names do not tell. */
@@ -147,19 +148,26 @@ int main(int argc, char **argv) {
     settings chosen = {.judging.size = sizeof chosen.judging, .colour = "auto"};
     input_settings inputs = {0};
     side_settings sides = side_settings_of(argc, argv);
-    const option_group groups[] = {
-        {"Sides", side_options, &sides},           {"Gate", gate_options, &chosen},
-        {"Selection", selection_options, &inputs}, {"Input", input_options, &inputs},
-        {"Output", output_options, &chosen},       {0}};
-    const command self = {.usage = "[OPTION]... OLD NEW | --base FILE... --head FILE...",
+    const option_group groups[] = {{"Sides", side_options, &sides},
+                                   {"Both sides from git", git_options, &sides.git},
+                                   {"The base from a history", history_options, &sides.history},
+                                   {"Gate", gate_options, &chosen},
+                                   {"Selection", selection_options, &inputs},
+                                   {"Input", input_options, &inputs},
+                                   {"Output", output_options, &chosen},
+                                   {0}};
+    const command self = {.usage = "[OPTION]... OLD NEW | --base FILE... --head FILE...\n"
+                                   "       | --git COMMIT -- COMMAND | --base-db DB FILE...",
                           .purpose = purpose,
                           .groups = groups,
                           .lists = help_lists,
-                          .examples = examples};
+                          .examples = examples,
+                          .statuses = "0; 1 for a regression; or 2 after any trouble"};
     size_t operand_count = parse_command_line(&self, argc, argv);
     argv[operand_count] = NULL;
 
     run_sink sink = prepare(&chosen, &inputs);
+    chosen.judging.flags |= sides.git.base ? PA_JUDGE_ALTERNATED : 0;
     add_sides(&sink, &sides, argv);
     pa_error err;
     pa_diff *diff = pa_comparison_judge(sink.comparison, &chosen.judging, &err);

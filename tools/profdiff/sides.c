@@ -84,8 +84,37 @@ static void add_unmarked(run_sink *sink, side_settings *sides, char **operands) 
     add_path(sink, sides, PA_HEAD, operands[1]);
 }
 
+static void check_sources(const side_settings *sides) {
+    const history_settings *history = &sides->history;
+    const run_scope *scope = &history->scope;
+    if (!sides->git.base && (sides->git.runs || sides->git.shared))
+        tool_fail("--runs and --share need --git");
+    if (!history->database &&
+        (history->runs || scope->commit || scope->branch || scope->label || scope->host))
+        tool_fail("--base-commit, --base-runs, --branch, --label and --host need --base-db");
+    if (sides->git.base && (sides->mark_count || history->database))
+        tool_fail("--git makes the runs of both sides, so takes no --base, --head or --base-db");
+    for (size_t i = 0; history->database && i < sides->mark_count; i++)
+        if (sides->marks[i].side == PA_BASE)
+            tool_fail("give the base by --base or by --base-db, not both");
+}
+
+static void add_head_and_history(run_sink *sink, side_settings *sides, char **operands) {
+    if (!sides->mark_count && !operands[0])
+        tool_fail("no runs for the head; name their files after --base-db DB");
+    add_marked(sink, sides, operands, &(pa_side){PA_HEAD});
+    add_history_runs(sink, &sides->history, &sides->labels[PA_BASE]);
+}
+
 void add_sides(run_sink *sink, side_settings *sides, char **operands) {
-    if (sides->mark_count)
+    check_sources(sides);
+    if (sides->git.base) {
+        add_git_runs(sink, &sides->git, operands);
+        text_add(&sides->labels[PA_BASE], sides->git.base);
+        text_add(&sides->labels[PA_HEAD], "work tree");
+    } else if (sides->history.database)
+        add_head_and_history(sink, sides, operands);
+    else if (sides->mark_count)
         add_marked(sink, sides, operands, NULL);
     else
         add_unmarked(sink, sides, operands);

@@ -2,7 +2,8 @@
 #ifndef PROFDIFF_SIDES_H
 #define PROFDIFF_SIDES_H
 
-#include "profdiff/runs.h"
+#include "profdiff/git.h"
+#include "profdiff/history.h"
 
 typedef struct side_settings {
     char **words; /* the command line, before the parser moved its operands; up to a NULL */
@@ -11,6 +12,8 @@ typedef struct side_settings {
         pa_side side;
     } * marks;
     size_t mark_count;
+    git_settings git;
+    history_settings history;
     text labels[2]; /* add_sides names the sides */
 } side_settings;
 

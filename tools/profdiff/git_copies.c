@@ -1,0 +1,253 @@
+/* `git worktree` would leave records in the user's repository after a kill, and run its hooks. A
+ * temporary index does neither, and filters and partial clones still work. */
+#include "profdiff/git_copies.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/git.h"
+#include "profdiff/git_scratch.h"
+
+/* A hook sets these, and they would lead git in a submodule or a copy back to the user's. */
+static const char *const hook_variables[] = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"};
+
+static const char *find_base(const char *base) {
+    text id = {0};
+    bool is_merge_base = strstr(base, "...") != NULL;
+    /* rev-parse answers A...B with B, A and then ^BASE. */
+    bool found = is_merge_base ? *base != '-' && ask_git(&id, "rev-parse", base, "--") &&
+                                     strchr(text_of(&id), '^')
+                               : find_commit(base, &id);
+    if (!found)
+        tool_fail("--git: the repository has no commit '%s'; a clone made by CI may need git fetch "
+                  "and a name like origin/main",
+                  base);
+    const char *start = is_merge_base ? strchr(text_of(&id), '^') + 1 : text_of(&id);
+    text commit = {0};
+    text_add_bytes(&commit, start, strcspn(start, "\n"));
+    if (!ask_git(&id, "merge-base", "--is-ancestor", text_of(&commit), "HEAD") &&
+        ask_git(&id, "merge-base", text_of(&commit), "HEAD"))
+        tool_say("note: %s has commits that HEAD lacks; --git %s... compares with the commit that "
+                 "they share",
+                 base, base);
+    text_free(&id);
+    return scratch_keep(&commit);
+}
+
+copies find_repository(const char *base) {
+    for (size_t i = 0; i < COUNT_OF(hook_variables); i++)
+        unsetenv(hook_variables[i]);
+    copies both = {.scratch = scratch_open()};
+    text answer = {0};
+    if (!ask_git(&answer, "rev-parse", "--show-toplevel"))
+        tool_fail("--git: %s", text_of(&answer));
+    both.top = scratch_keep(&answer);
+    ask_git(&answer, "rev-parse", "--show-prefix");
+    both.prefix = scratch_keep(&answer);
+    both.commit = find_base(base);
+    both.roots[PA_BASE] = PATH_OF(both.scratch, "base");
+    both.roots[PA_HEAD] = PATH_OF(both.scratch, "head");
+    return both;
+}
+
+const char *path_within(const char *path, const char *folder) {
+    size_t length = strlen(folder);
+    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}
+
+static bool is_copied(const char *root, const char *inner) {
+    char *real = realpath(PATH_OF(root, inner), NULL);
+    bool is_inside = real && path_within(real, root);
+    free(real);
+    return is_inside;
+}
+
+const char *path_on_side(const copies *both, pa_side side, const char *path) {
+    char *real = *path == '/' ? realpath(path, NULL) : NULL;
+    const char *inner =
+        real && !path_within(real, both->scratch) ? path_within(real, both->top) : NULL;
+    if (inner && (is_copied(both->roots[PA_BASE], inner) || is_copied(both->roots[PA_HEAD], inner)))
+        path = PATH_OF(both->roots[side], inner);
+    free(real);
+    return path;
+}
+
+static void make_parents(const char *path) {
+    char *copy = tool_check_memory(strdup(path));
+    for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(copy, 0777);
+        *slash = '/';
+    }
+    free(copy);
+}
+
+static bool copy_bytes(const char *from, const char *to, mode_t mode) {
+    int in = open(from, O_RDONLY | O_CLOEXEC);
+    int out = in >= 0 ? open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode) : -1;
+    char block[65536];
+    ssize_t length = -1;
+    while (out >= 0 && (length = read(in, block, sizeof block)) > 0)
+        if (write(out, block, (size_t)length) != length)
+            break;
+    int cause = errno;
+    if (in >= 0)
+        close(in);
+    if (out >= 0)
+        close(out);
+    errno = cause;
+    return length == 0;
+}
+
+static void copy_file(const char *from, const char *to, const struct stat *status) {
+    char target[PATH_MAX] = "";
+    make_parents(to);
+    bool copied = S_ISLNK(status->st_mode)
+                      ? readlink(from, target, sizeof target - 1) > 0 && symlink(target, to) == 0
+                      : copy_bytes(from, to, status->st_mode & S_IXUSR ? 0777 : 0666);
+    if (!copied && errno != EEXIST) /* a file with a conflict is listed several times */
+        tool_fail("%s: cannot copy: %s", from, strerror(errno));
+}
+
+/* A repository, or a submodule within one, that is still to be copied. */
+typedef struct module {
+    const char *inner; /* its path from the top */
+    const char *what;  /* its commit, or the paths to copy */
+} module;
+
+typedef struct modules {
+    module *items;
+    size_t count;
+} modules;
+
+static void add_module(modules *list, module added) {
+    list->items = tool_resize(list->items, list->count + 1, sizeof added);
+    list->items[list->count++] = added;
+}
+
+static bool is_repository(const copies *both, const char *inner) {
+    return access(PATH_OF(both->top, inner, ".git"), F_OK) == 0;
+}
+
+static void copy_module(const copies *both, module copied, const char *root, modules *list) {
+    text names = {0};
+    if (!ask_git(&names, "-C", PATH_OF(both->top, copied.inner), "--literal-pathspecs", "ls-files",
+                 "-z", "--cached", "--others", "--exclude-standard", "--", copied.what))
+        tool_fail("cannot list the work tree: %s", text_of(&names));
+    for (size_t at = 0; at < names.length; at += strlen(names.bytes + at) + 1) {
+        const char *inner = PATH_OF(copied.inner, names.bytes + at);
+        const char *from = PATH_OF(both->top, inner);
+        struct stat status;
+        scratch_heed_signals();
+        if (lstat(from, &status) != 0 || path_within(from, both->scratch))
+            continue;
+        if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode))
+            copy_file(from, PATH_OF(root, inner), &status);
+        else if (is_repository(both, inner))
+            add_module(list, (module){inner, "."});
+    }
+    text_free(&names);
+}
+
+static void check_out_module(const copies *both, module wanted, const char *root, modules *list) {
+    const char *index = PATH_OF(both->scratch, "index");
+    const char *folder = PATH_OF(both->top, wanted.inner);
+    text answer = {0};
+    text_printf(&answer, "--prefix=%s/", PATH_OF(root, wanted.inner));
+    const char *prefix = scratch_keep(&answer);
+    const char *const steps[][3] = {{"read-tree", wanted.what},
+                                    {"checkout-index", "--all", prefix},
+                                    {"ls-files", "-z", "--stage"}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        const char *words[] = {"-C",        folder,
+                               "-c",        "core.splitIndex=false",
+                               "-c",        "core.sparseCheckout=false",
+                               "-c",        "core.fsmonitor=",
+                               "-c",        "core.hooksPath=/dev/null",
+                               steps[i][0], steps[i][1],
+                               steps[i][2], NULL};
+        if (!ask_git_with_index(index, &answer, words))
+            tool_fail("%s: cannot check out %.12s: %s", folder, wanted.what, text_of(&answer));
+    }
+    unlink(index);
+    /* Entries are "MODE ID STAGE\tPATH". */
+    static const char submodule[] = "160000 ";
+    for (size_t at = 0; at < answer.length; at += strlen(answer.bytes + at) + 1) {
+        const char *entry = answer.bytes + at;
+        if (strncmp(entry, submodule, strlen(submodule)) != 0)
+            continue;
+        const char *inner = PATH_OF(wanted.inner, strchr(entry, '\t') + 1);
+        text id = {0};
+        text_add_bytes(&id, entry + strlen(submodule), strcspn(entry + strlen(submodule), " "));
+        const char *commit = scratch_keep(&id);
+        if (is_repository(both, inner))
+            add_module(list, (module){inner, commit});
+    }
+    text_free(&answer);
+}
+
+typedef void module_fn(const copies *both, module each, const char *root, modules *list);
+
+static void fill(const copies *both, pa_side side, module_fn *take, const char *what) {
+    modules list = {0};
+    add_module(&list, (module){"", what});
+    for (size_t i = 0; i < list.count; i++)
+        take(both, list.items[i], both->roots[side], &list);
+    free(list.items);
+}
+
+/* Fails unless the folder of root/inner really is in the copy, and not behind a link out of it. */
+static const char *clear_place(const char *root, const char *inner) {
+    const char *place = PATH_OF(root, inner);
+    char *folder = tool_check_memory(strdup(inner));
+    for (char *slash; (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        struct stat status;
+        if (lstat(PATH_OF(root, folder), &status) == 0 && !S_ISDIR(status.st_mode))
+            tool_fail("--share: %s lies within %s, which is a link or a file in one of the copies",
+                      inner, folder);
+    }
+    free(folder);
+    remove_tree(place);
+    make_parents(place);
+    return place;
+}
+
+/* What git ignores may be gigabytes, and so is linked. The rest may be a script, whose imports
+ * Python would seek beside the target of a link. */
+static void share(const copies *both, const char *path) {
+    char *real = realpath(path, NULL);
+    if (!real)
+        tool_fail("--share: %s: %s", path, strerror(errno));
+    const char *inner = path_within(real, both->top);
+    inner = inner                                 ? PATH_OF(inner)
+            : *path != '/' && !strstr(path, "..") ? PATH_OF(both->prefix, path)
+                                                  : "";
+    if (!*inner)
+        tool_fail("--share: %s is not a file or folder within the repository", path);
+    bool is_ignored = !is_copied(both->roots[PA_HEAD], inner);
+    for (pa_side side = PA_BASE; side <= (is_ignored ? PA_HEAD : PA_BASE); side++) {
+        const char *place = clear_place(both->roots[side], inner);
+        if (!is_ignored)
+            fill(both, side, copy_module, inner);
+        else if (symlink(real, place) != 0)
+            tool_fail("--share: %s: cannot link: %s", path, strerror(errno));
+    }
+    free(real);
+}
+
+void make_copies(const copies *both, const char *const *shared) {
+    fill(both, PA_HEAD, copy_module, ".");
+    fill(both, PA_BASE, check_out_module, both->commit);
+    for (; shared && *shared; shared++)
+        share(both, *shared);
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++)
+        make_parents(PATH_OF(both->roots[side], both->prefix, "."));
+}

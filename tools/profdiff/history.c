@@ -1,0 +1,119 @@
+#include "profdiff/history.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/git.h"
+#include "history/phrases.h"
+#include "history/profiles.h"
+
+enum {
+    USUAL_RUNS = 20,
+    SEARCHED_COMMITS = 60,
+    SHORTEST_HASH = 7
+};
+
+#define SETTING(field) offsetof(history_settings, field)
+
+const option history_options[] = {
+    {"base-db", 0, "DB",
+     "take the base from a profdb history: the latest runs since costs last changed", set_string,
+     SETTING(database), 0},
+    {"base-commit", 0, "ID",
+     "end the base at this commit; by default at the latest stored one that HEAD descends from",
+     set_string, SETTING(scope.commit), 0},
+    {"base-runs", 0, "N", "take at most N runs; by default 20", set_count, SETTING(runs), 0},
+    {"branch", 0, "NAME", "the base's branch; by default main, master, or the one with most runs",
+     set_string, SETTING(scope.branch), 0},
+    {"label", 0, "NAME", "the workload, if the history has several", set_string,
+     SETTING(scope.label), 0},
+    {"host", 0, "NAME", "only the runs on this machine", set_string, SETTING(scope.host), 0},
+    {0},
+};
+
+static bool starts_a_line(const char *lines, const char *commit) {
+    for (const char *at = lines; (at = strstr(at, commit)); at++)
+        if (at == lines || at[-1] == '\n')
+            return true;
+    return false;
+}
+
+/* What the main branch gained after the head left it is not the head's doing. Gives a run of the
+ * commit at which to end, or 0 for the latest. */
+static int64_t find_last_run(database *db, const run_scope *scope) {
+    text ancestors = {0};
+    if (!scope->commit && !ask_git(&ancestors, "rev-list", "--max-count=5000", "HEAD", "--"))
+        text_clear(&ancestors);
+    query q = query_in_scope(db, scope, "SELECT id, commit_id FROM stored_runs r WHERE",
+                             "AND commit_id NOT NULL ORDER BY date DESC, position DESC LIMIT 5000");
+    int64_t run = 0;
+    while (!run && (scope->commit || ancestors.length) && query_next(&q))
+        if (scope->commit || (strlen(query_text(&q, 1)) >= SHORTEST_HASH &&
+                              starts_a_line(text_of(&ancestors), query_text(&q, 1))))
+            run = query_integer(&q, 0);
+    query_free(&q);
+    text_free(&ancestors);
+    if (!run && scope->commit)
+        fail_for_no_runs(db, scope);
+    return run;
+}
+
+/* Runs from before a change would pass it off as noise, or blame the head for it. */
+static size_t first_steady_commit(trend *t) {
+    pa_changes *changes = trend_find_changes(t, &(change_settings){0});
+    size_t first = 0;
+    const pa_change *change;
+    for (size_t i = 0; (change = pa_changes_at(changes, i)); i++) {
+        size_t from =
+            change->is_drift ? change->last - (change->last - change->first) / 4 : change->first;
+        if (change->item != PA_ITEM_SPEED && from > first)
+            first = from;
+    }
+    pa_changes_free(changes);
+    return first;
+}
+
+static void add_title(text *title, const trend *t, size_t first_run) {
+    if (t->commit_of_run[first_run] + 1 < t->commit_count) {
+        add_trend_commit(title, t, t->commit_of_run[first_run]);
+        text_add(title, " to ");
+    }
+    add_trend_commit(title, t, t->commit_count - 1);
+    text_printf(title, " in %s", t->db->path);
+}
+
+void add_history_runs(run_sink *sink, const history_settings *settings, text *title) {
+    for (const char *const *path = sink->outputs; path && *path; path++)
+        refuse_to_overwrite(settings->database, *path);
+    database *db = database_open(settings->database, DATABASE_READ);
+    run_scope scope = settings->scope;
+    scope.view = sink->options.view;
+    scope.metric = strcmp(scope.view, "series") == 0 ? NULL : sink->options.metric;
+    keep_to_main_branch(db, &scope);
+    int64_t until = find_last_run(db, &scope);
+    scope.commit = NULL;
+    /* These two may be only in the stored profiles, and the main view then tells the changes. */
+    if (strcmp(scope.view, "lines") == 0 || strcmp(scope.view, "functions") == 0)
+        scope.view = NULL;
+    measures found = find_measures(db, &scope);
+    require_one_label(db, &found);
+    trend t = trend_open(db, &scope, found.items, SEARCHED_COMMITS, until);
+    size_t first = t.first_run[first_steady_commit(&t)];
+    uint64_t most = settings->runs ? settings->runs : USUAL_RUNS;
+    first = t.run_count - first > most ? t.run_count - most : first;
+    add_title(title, &t, first);
+    text name = {0};
+    for (const trend_run *run = t.runs + first; run < t.runs + t.run_count; run++) {
+        text_clear(&name);
+        text_printf(&name, "run %" PRId64 " in %s", run->id, db->path);
+        pa_profile *profile = stored_profile(db, run->id, text_of(&name));
+        add_profile(sink, PA_BASE, profile, text_of(&name));
+        pa_profile_free(profile);
+    }
+    text_free(&name);
+    trend_free(&t);
+    measures_free(&found);
+    run_scope_free(&scope);
+    database_close(db);
+}
