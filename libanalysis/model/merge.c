@@ -84,12 +84,36 @@ static uint32_t same_metric(pa_profile *into, const pa_profile *from, uint32_t m
                                  theirs->about.clock);
 }
 
+static bool has_metric(const pa_profile *profile, const pa_metric_entry *wanted) {
+    for (size_t i = 0; i < profile->metrics.count; i++) {
+        const pa_metric_entry *ours = &profile->metrics.items[i];
+        if (strcmp(ours->recorded_name, wanted->recorded_name) == 0 &&
+            strcmp(ours->about.unit, wanted->about.unit) == 0 &&
+            ours->about.clock == wanted->about.clock)
+            return true;
+    }
+    return false;
+}
+
+/* Whether its functions have costs in a metric that the other lacks. That of a line profile which
+ * was merged in earlier is no such metric. */
+static bool measures_more(const pa_profile *profile, const pa_profile *other) {
+    for (uint32_t id = 0; id < profile->metrics.count; id++)
+        if (!has_metric(other, &profile->metrics.items[id]) &&
+            (!profile->lines.lines.count || pa_profile_sum(profile, id) != 0))
+            return true;
+    return false;
+}
+
 static bool merge_evidence(pa_profile *into, pa_profile *from) {
     bool both_have_costs = has_costs(into) && has_costs(from);
     bool takes_default = has_costs(from) && !has_costs(into);
     bool adds_lines = into->lines.lines.count || from->lines.lines.count;
     if (!level(into, from))
         return false;
+    /* Calls belong to no metric, so they would be those of other inputs than the cost is. */
+    bool calls_mislead = both_have_costs && (into->evidence & PA_HAS_TOTALS) &&
+                         (measures_more(into, from) || measures_more(from, into));
     uint32_t lacking = into->evidence ^ from->evidence;
     into->evidence = (into->evidence & from->evidence) | (lacking & SIDE_EVIDENCE);
 
@@ -104,8 +128,7 @@ static bool merge_evidence(pa_profile *into, pa_profile *from) {
     if ((into->metrics.count == our_metric_count && into->metrics.count == from->metrics.count) ||
         !(both_have_costs || adds_lines))
         return true;
-    /* Calls belong to no metric, so they would be those of other inputs than the cost is. */
-    if (both_have_costs && (into->evidence & PA_HAS_TOTALS)) {
+    if (calls_mislead) {
         into->evidence &= ~(uint32_t)PA_HAS_CALLS;
         pa_totals_forget_calls(&into->totals);
     }
