@@ -149,7 +149,7 @@ static bool edges_give_self(const pa_flow *flow, uint32_t function, double *entr
 }
 
 static void split_self(pa_flow *flow, uint32_t function) {
-    double entry_self;
+    double entry_self = 0;
     bool recorded =
         !pa_flow_is_cyclic(flow, function) && edges_give_self(flow, function, &entry_self);
     double share =

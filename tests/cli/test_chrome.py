@@ -332,3 +332,11 @@ def test_a_stray_bracket_loses_no_event(profgraph, write, around):
 
 def test_an_empty_array_is_an_empty_trace(profgraph, write):
     assert profgraph.json(write("t.json", "[]\n"), "--strict")["total"] == 0
+
+
+@pytest.mark.parametrize("item", ["null", "7", '"text"', "[1]"])
+def test_an_event_that_is_no_object_is_counted(profgraph, write, item):
+    text = f'[{{"ph":"X","name":"f","ts":0,"dur":2}},{item},{{}}]'
+    report = profgraph.json(write("t.json", text))
+    assert (report["total"], warning_counts(report)) == (2e-6, {"bad-event": 1})
+    assert "byte 38: left out an event: it is not an object" in report["warnings"][0]["message"]

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from conftest import Tool
 from support import SAMPLES, assert_tree_adds_up, tree_rows, warning_counts
 
 PLAIN = "a;b;c 1\na;b;c 2\na;b;d 4\na;b 5\n"
@@ -186,3 +187,10 @@ def test_the_py_spy_sample(profgraph):
 def test_a_table_with_semicolons_is_not_taken_for_stacks(profgraph, write):
     report = profgraph.json(write("in", "time; load\n1; 20\n2; 30\n"))
     assert report["inputs"][0]["format"] == "csv"
+
+
+def test_an_empty_selection_converts_to_a_file_that_reads_back(profgraph, write, tmp_path):
+    source = write("in.folded", "main;work 3\n")
+    Tool("profconv", tmp_path).run(source, "--ignore", "main", "-o", "none.folded")
+    assert profgraph.json("none.folded", "--strict")["total"] == 0
+    assert profgraph.json("none.folded", source, "--strict")["total"] == 3

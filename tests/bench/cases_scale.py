@@ -1,0 +1,111 @@
+"""Threads, many files, and traces of gigabytes."""
+
+import gzip
+import json
+import os
+import shutil
+import subprocess
+from functools import partial
+from pathlib import Path
+
+import torch_like
+from case import Bench, Case, Race, Row, expect_close, report_of
+from inputs import Unavailable, generated
+from measure import Failed
+
+ONE_GIB_IN_MIB = 1024
+
+
+def expect_same_bytes(ours: Path, theirs: Path) -> None:
+    if ours.read_bytes() != theirs.read_bytes():
+        raise Failed(f"{ours} and {theirs} differ")
+
+
+def against_one_job(command: list[str], most_wall_ratio: float) -> Race:
+    if len(os.sched_getaffinity(0)) < 2:
+        raise Unavailable("there is only one core")
+    two, one = ([*command, "--format", "json", "--jobs", jobs] for jobs in "21")
+    return Race(
+        two, "ours with one job", one, None, most_wall_ratio=most_wall_ratio,
+        check=expect_same_bytes,
+    )
+
+
+def gzipped(path: Path) -> Path:
+    packed, unfinished = path.with_name(f"{path.name}.gz"), path.with_suffix(".part")
+    if not packed.exists():
+        with path.open("rb") as plain, gzip.open(unfinished, "wb", compresslevel=1) as out:
+            shutil.copyfileobj(plain, out, 2**20)
+        unfinished.rename(packed)
+    return packed
+
+
+def sixteen_files(kind: str, bench: Bench) -> Race:
+    return against_one_job(bench.top(*[generated(bench.folder, kind)] * 16), 0.6)
+
+
+def inflating(bench: Bench) -> Race:
+    return against_one_job(bench.top(gzipped(generated(bench.folder, "chrome"))), 0.8)
+
+
+def splitting(bench: Bench) -> Race:
+    return against_one_job(bench.top(generated(bench.folder, "perf-script")), 0.8)
+
+
+def thousand_dumps(bench: Bench) -> Race:
+    """The dumps have the same functions, so the result is as large as that of ten."""
+    path = generated(bench.folder, "pstats", 0.05)
+    many, few = bench.top(*[path] * 1000), bench.top(*[path] * 10)
+
+    def check(_ours: Path, _theirs: Path) -> None:
+        expect_close("the total", report_of(many)["total"], 100 * report_of(few)["total"])
+
+    return Race(many, "ours on ten of them", few, 120, most_memory_ratio=1.5, check=check)
+
+
+def reopening(bench: Bench) -> Race:
+    path, converted = generated(bench.folder, "chrome"), bench.folder / "chrome-x1.bin"
+    subprocess.run([bench.program("profconv"), str(path), "-o", str(converted)], check=True)
+
+    def check(_ours: Path, _theirs: Path) -> None:
+        ours, theirs = (report_of(bench.top(each))["rows"] for each in (converted, path))
+        if [{**row, "id": 0} for row in ours] != [{**row, "id": 0} for row in theirs]:
+            raise Failed("the converted trace has other rows than its JSON")
+
+    return Race(bench.top(converted), "ours on its JSON", bench.top(path), 1 / 5, check=check)
+
+
+def view_within_a_gib(bench: Bench, path: Path, view: str, truth: torch_like.Figures) -> Row:
+    output = bench.folder / "torch-5gb.report"
+    command = [bench.program("profgraph"), str(path), "--view", view, "--format", "json"]
+    cost = bench.meter.once(command, output)
+    report = json.loads(output.read_text())
+    if view == "gpu":
+        expect_close("the kernels' time", report["rows"][0]["kernel"], truth.kernel_seconds)
+    else:
+        expect_close("the total", report["total"], truth.host_seconds)
+    figures = f"{cost.cpu_seconds:.1f} s, {cost.wall_seconds:.1f} s, {cost.peak_mib:.0f} MiB"
+    what = f"`{view}`, {'gzipped' if path.suffix == '.gz' else 'plain'}"
+    return Row(what, figures, "1 GiB", cost.peak_mib <= ONE_GIB_IN_MIB)
+
+
+def five_gigabytes(bench: Bench) -> list[Row]:
+    plain = bench.folder / "torch-5gb"
+    truth = torch_like.written(plain, 5e9)
+    return [
+        view_within_a_gib(bench, path, view, truth)
+        for path in (plain, gzipped(plain))
+        for view in ("flat", "gpu", "summary")
+    ]
+
+
+CASES = [
+    Case("jobs-dumps", "16 dumps of 100,000 functions", partial(sixteen_files, "pstats")),
+    Case("jobs-folded", "16 files of 100 MB", partial(sixteen_files, "folded")),
+    Case("jobs-traces", "16 traces of 272 MB", partial(sixteen_files, "chrome")),
+    Case("jobs-gzip", "One trace of 272 MB, gzipped", inflating),
+    Case("jobs-split", "One file of perf script, 200 MB", splitting),
+    Case("merge-1000", "1,000 dumps of 5,000 functions", thousand_dumps),
+    Case("reopen", "A million spans, converted to trace.bin", reopening),
+    Case("torch-5gb", "13 million spans and 2.7 million kernels", five_gigabytes, large=True),
+]
