@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "chrome/nesting.h"
 #include "chrome/order.h"
+#include "model/nesting.h"
 
 static const pa_concern unfinished = {"unfinished-span", true};
 static const pa_concern stray_end = {"unmatched-end", true};

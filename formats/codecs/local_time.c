@@ -1,5 +1,7 @@
 #include "codecs/local_time.h"
 
+#include <pthread.h>
+
 #include "model/spans.h"
 
 static bool is_in_range(int64_t seconds) {
@@ -15,10 +17,19 @@ static bool is_possible(struct tm date) {
            date.tm_sec <= 60;
 }
 
+/* mktime reloads the zone under a lock of libc's, which ThreadSanitizer cannot see. */
+static time_t make_time(struct tm *date) {
+    static pthread_mutex_t zone_lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&zone_lock);
+    time_t seconds = mktime(date);
+    pthread_mutex_unlock(&zone_lock);
+    return seconds;
+}
+
 /* -1 if out of range. `is_dst` is as in struct tm; unless it is -1, the zone must agree. */
 static int64_t to_time(struct tm date, int is_dst) {
     date.tm_isdst = is_dst;
-    time_t seconds = mktime(&date);
+    time_t seconds = make_time(&date);
     bool agrees = is_dst < 0 || (date.tm_isdst > 0) == is_dst;
     return agrees && is_in_range(seconds) ? seconds * PA_SECOND : -1;
 }

@@ -2,9 +2,9 @@
 #ifndef PA_TRACE_FORMAT_H
 #define PA_TRACE_FORMAT_H
 
+#include <libdeflate.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <zlib.h>
 
 /* They share their first byte, so that one search finds either. */
 #define PA_TRACE_MAGIC "\x89PKT\r\n\x1A\n"
@@ -78,7 +78,7 @@ enum {
 };
 
 static inline uint32_t pa_trace_crc(const char *bytes, size_t length) {
-    return (uint32_t)crc32_z(0, (const Bytef *)bytes, length);
+    return libdeflate_crc32(0, bytes, length);
 }
 
 /* In the flags of a series. */

@@ -1,7 +1,8 @@
 /* From records in the order of writing to the spans, instances and ticks of the model. */
 #include "trace/nest_spans.h"
 
-#include "chrome/nesting.h"
+#include "base/sort.h"
+#include "model/nesting.h"
 
 static const pa_concern open_blocks = {"unfinished-span", true};
 static const pa_concern overlapping = {"overlapping-spans", false};

@@ -1,6 +1,7 @@
 /* The tables that a chunk's other records refer to. */
 #include <math.h>
 
+#include "model/bulk.h"
 #include "trace/reading.h"
 
 /* Every row of costs has a place for each metric, so their number multiplies the memory. */
@@ -12,9 +13,15 @@ static bool read_strings(pa_trace_reading *trace) {
     pa_chunk_content *content = &trace->content;
     const pa_records *table = &content->of[PA_RECORDS_STRINGS];
     for (pa_slice rest = {table->at, (size_t)table->count * table->size}; rest.length;) {
-        const char *text = pa_profile_string(trace->profile, pa_slice_field(&rest, '\0'));
-        if (!text || !pa_array_push(&content->strings, text))
+        pa_slice texts[PA_BULK];
+        size_t count = 0;
+        while (count < PA_BULK && rest.length)
+            texts[count++] = pa_slice_field(&rest, '\0');
+        if (!pa_array_reserve(&content->strings, count) ||
+            !pa_profile_strings(trace->profile, texts, count,
+                                content->strings.items + content->strings.count))
             return false;
+        content->strings.count += count;
     }
     return true;
 }
@@ -43,8 +50,8 @@ static bool read_metric(pa_trace_reading *trace, pa_slice record) {
                                                 "the trace has more than %d metrics", MOST_METRICS);
 }
 
-static bool read_function(pa_trace_reading *trace, pa_slice record) {
-    pa_chunk_content *content = &trace->content;
+/* A bad record gives a function without a name. */
+static pa_function function_of(pa_chunk_content *content, pa_slice record) {
     uint32_t role = pa_field_u32(record, 12);
     pa_function function = {.line = pa_field_u32(record, 8),
                             .role = role <= PA_ROLE_PLUMBING ? (pa_role)role : PA_ROLE_CODE,
@@ -53,9 +60,23 @@ static bool read_function(pa_trace_reading *trace, pa_slice record) {
     function.file = pa_field_string(content, record, 4);
     function.object = pa_field_string(content, record, 20);
     function.symbol = pa_field_string(content, record, 24);
-    return pa_record_is_sound(content)
-               ? define(&content->functions, pa_profile_function(trace->profile, function))
-               : pa_array_push(&content->functions, PA_NONE);
+    return pa_record_is_sound(content) ? function : (pa_function){0};
+}
+
+static bool read_functions(pa_trace_reading *trace) {
+    pa_chunk_content *content = &trace->content;
+    const pa_records *records = &content->of[PA_RECORDS_FUNCTIONS];
+    for (pa_ids *ids = &content->functions; ids->count < records->count;) {
+        pa_function group[PA_BULK];
+        size_t count = 0;
+        for (; count < PA_BULK && ids->count + count < records->count; count++)
+            group[count] = function_of(content, pa_record_at(records, ids->count + count));
+        if (!pa_array_reserve(ids, count) ||
+            !pa_profile_functions(trace->profile, group, count, ids->items + ids->count))
+            return false;
+        ids->count += count;
+    }
+    return true;
 }
 
 static uint32_t find_place(pa_trace_reading *trace, pa_trace_place place) {
@@ -84,8 +105,7 @@ static bool read_track(pa_trace_reading *trace, pa_slice record) {
 
 bool pa_trace_read_names(pa_trace_reading *trace) {
     return read_strings(trace) && pa_trace_each(trace, PA_RECORDS_METRICS, read_metric) &&
-           pa_trace_each(trace, PA_RECORDS_FUNCTIONS, read_function) &&
-           pa_trace_each(trace, PA_RECORDS_TRACKS, read_track);
+           read_functions(trace) && pa_trace_each(trace, PA_RECORDS_TRACKS, read_track);
 }
 
 bool pa_trace_read_nodes(pa_trace_reading *trace, pa_stacks *stacks) {

@@ -1,14 +1,17 @@
 /* The records of spans, ticks and events. nest_spans.c puts them together. */
 #include <math.h>
 
+#include "base/huge_pages.h"
+#include "base/inline.h"
 #include "trace/nest_spans.h"
 
 enum {
-    KNOWN_FLAGS = PA_SPAN_IS_OPEN | PA_SPAN_FAILED | PA_SPAN_CONTINUES
+    KNOWN_FLAGS = PA_SPAN_IS_OPEN | PA_SPAN_FAILED | PA_SPAN_CONTINUES,
+    PLAIN_SPAN_SIZE = 32, /* of a record that ends before its flags */
 };
 
 /* Converted profiles come in order, and need no sorting as long as their repeats are found here. */
-static bool add_piece(pa_trace_reading *trace, pa_span span, uint8_t flags) {
+static inline bool add_piece(pa_trace_reading *trace, pa_span span, uint8_t flags) {
     pa_spans *spans = &trace->profile->spans;
     size_t count = spans->pieces.count;
     if (!trace->spans_are_unsorted && count &&
@@ -24,7 +27,7 @@ static bool add_piece(pa_trace_reading *trace, pa_span span, uint8_t flags) {
     return pa_array_push(&spans->pieces, span) && pa_array_push(&spans->instances, flags);
 }
 
-static inline bool read_span(pa_trace_reading *trace, pa_slice record) {
+PA_ALWAYS_INLINE bool read_span(pa_trace_reading *trace, pa_slice record) {
     pa_chunk_content *content = &trace->content;
     pa_span span = {.instance = pa_field_u32(record, 16), .depth = pa_field_u32(record, 28)};
     span.start = pa_field_time(content, record, 0);
@@ -61,10 +64,25 @@ static void note_spans(pa_trace_reading *trace) {
     pa_trace_current_writer(trace)->has_costs = true;
 }
 
+/* With the size known, the compiler drops the test of it for each field. */
+static bool read_plain_span(pa_trace_reading *trace, pa_slice record) {
+    return read_span(trace, (pa_slice){record.at, PLAIN_SPAN_SIZE});
+}
+
+static bool read_span_table(pa_trace_reading *trace) {
+    const pa_records *table = &trace->content.of[PA_RECORDS_SPANS];
+    if (table->size != PLAIN_SPAN_SIZE)
+        return pa_trace_each(trace, PA_RECORDS_SPANS, read_span);
+    pa_span_list *pieces = &trace->profile->spans.pieces;
+    if (!pa_array_reserve(pieces, table->count))
+        return false;
+    pa_prefer_huge_pages(pieces->items, pieces->capacity * sizeof *pieces->items);
+    return pa_trace_each(trace, PA_RECORDS_SPANS, read_plain_span);
+}
+
 bool pa_trace_read_spans(pa_trace_reading *trace) {
     note_spans(trace);
-    return pa_trace_each(trace, PA_RECORDS_SPANS, read_span) &&
-           pa_trace_each(trace, PA_RECORDS_TICKS, read_tick);
+    return read_span_table(trace) && pa_trace_each(trace, PA_RECORDS_TICKS, read_tick);
 }
 
 static bool read_event(pa_trace_reading *trace, pa_slice record) {

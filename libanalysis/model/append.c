@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/bulk.h"
+
 static const pa_concern aligned_by_start = {"merge-aligned-by-start", false};
 
 static bool add_metrics(pa_profile *into, const pa_profile *from, uint32_t *map) {
@@ -21,11 +23,23 @@ static bool add_metrics(pa_profile *into, const pa_profile *from, uint32_t *map)
     return true;
 }
 
-static bool add_functions(pa_profile *into, const pa_profile *from, pa_rename_fn *rename,
-                          void *context, uint32_t *map) {
+static bool add_functions(pa_profile *into, const pa_profile *from, uint32_t *map) {
+    for (size_t done = 0; done < from->functions.count; done += PA_BULK) {
+        size_t left = from->functions.count - done;
+        size_t count = left < PA_BULK ? left : PA_BULK;
+        pa_function group[PA_BULK];
+        memcpy(group, from->functions.items + done, count * sizeof *group);
+        if (!pa_profile_import_functions(into, group, count, map + done))
+            return false;
+    }
+    return true;
+}
+
+static bool add_renamed_functions(pa_profile *into, const pa_profile *from, pa_rename_fn *rename,
+                                  void *context, uint32_t *map) {
     for (size_t i = 0; i < from->functions.count; i++) {
         pa_function function = from->functions.items[i];
-        if (rename && !rename(context, &function))
+        if (!rename(context, &function))
             return false;
         map[i] = pa_profile_import_function(into, function);
         if (map[i] == PA_NONE)
@@ -182,7 +196,8 @@ bool pa_profile_append(pa_profile *into, const pa_profile *from, pa_rename_fn *r
                        pa_arena_array(&arena, uint32_t, from->metrics.count),
                        pa_arena_array(&arena, uint32_t, from->tracks.count), 0};
     bool ok = !arena.failed && add_metrics(into, from, maps.metrics) &&
-              add_functions(into, from, rename, context, maps.functions) &&
+              (rename ? add_renamed_functions(into, from, rename, context, maps.functions)
+                      : add_functions(into, from, maps.functions)) &&
               add_tracks(into, from, maps.tracks) && add_evidence(into, from, &maps) &&
               pa_warnings_add_all(&into->warnings, &from->warnings);
     for (size_t i = 0; ok && i < from->origins.count; i++)

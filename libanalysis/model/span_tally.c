@@ -77,63 +77,73 @@ bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_s
            (how->device_metric == PA_NONE || stack_events(spans, &s));
 }
 
+/* A function or an edge. Sums are kept in whole nanoseconds, which doubles hold exactly. */
+typedef struct row {
+    pa_cost cost;
+    uint32_t calls, primitive_calls;
+    uint32_t depth; /* how many of its spans enclose this moment */
+    uint8_t flags;
+} row;
+
 typedef struct counter {
     pa_totals *totals;
     bool with_edges;
     const uint8_t *instances;
-    pa_ids open_functions, open_edges; /* by row: how many of its spans enclose this moment */
+    PA_ARRAY(row) functions, edges;
 } counter;
 
-/* The mark is the edge that leads to the span, or PA_NONE. */
-static bool enter_rows(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
-    counter *c = context;
-    c->open_functions.items[visit->span->function]++;
-    visit->mark = PA_NONE;
-    if (!c->with_edges || !parent)
-        return true;
+static bool enter_edge(counter *c, pa_span_visit *visit, const pa_span_visit *parent) {
     visit->mark =
         pa_totals_edge(c->totals, (pa_arc){parent->span->function, visit->span->function});
-    if (visit->mark == PA_NONE || !pa_array_extend_to(&c->open_edges, (size_t)visit->mark + 1))
+    if (visit->mark == PA_NONE || !pa_array_extend_to(&c->edges, (size_t)visit->mark + 1))
         return false;
-    c->open_edges.items[visit->mark]++;
+    c->edges.items[visit->mark].depth++;
     return true;
 }
 
-/* Sums are kept in whole nanoseconds, which doubles hold exactly. */
-static inline void leave_row(const counter *c, const pa_span_visit *visit, pa_ledger *ledger,
-                             uint32_t row, uint32_t *open) {
-    bool outermost = --open[row] == 0;
-    pa_figures figures = {{(double)visit->self, outermost ? (double)visit->span->duration : 0},
-                          {visit->is_call, visit->is_call && outermost},
-                          c->instances[visit->span->instance] & PA_INSTANCE_OPEN ? PA_ESTIMATED_COST
-                                                                                 : 0};
-    pa_ledger_add(ledger, 0, row, figures);
-}
-
-static bool leave_rows(void *context, const pa_span_visit *visit) {
+/* The mark is the edge that leads to the span, or PA_NONE. */
+static inline bool enter_rows(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
     counter *c = context;
-    leave_row(c, visit, &c->totals->functions, visit->span->function, c->open_functions.items);
+    c->functions.items[visit->span->function].depth++;
+    visit->mark = PA_NONE;
+    return !c->with_edges || !parent || enter_edge(c, visit, parent);
+}
+
+static inline void leave_row(row *sums, const pa_span_visit *visit, uint8_t flags) {
+    bool outermost = --sums->depth == 0;
+    sums->cost.self += (double)visit->self;
+    sums->cost.cumulative += outermost ? (double)visit->span->duration : 0;
+    sums->calls += visit->is_call;
+    sums->primitive_calls += visit->is_call && outermost;
+    sums->flags |= flags;
+}
+
+static inline bool leave_rows(void *context, const pa_span_visit *visit) {
+    counter *c = context;
+    bool is_open = c->instances[visit->span->instance] & PA_INSTANCE_OPEN;
+    uint8_t flags = PA_PRESENT | (is_open ? PA_ESTIMATED_COST : 0);
+    leave_row(&c->functions.items[visit->span->function], visit, flags);
     if (visit->mark != PA_NONE)
-        leave_row(c, visit, &c->totals->edges, visit->mark, c->open_edges.items);
+        leave_row(&c->edges.items[visit->mark], visit, flags);
     return true;
 }
 
-static void turn_into_seconds(pa_ledger *ledger) {
-    for (size_t row = 0; row < ledger->flags.count; row++) {
-        ledger->costs.items[0].items[row].self /= 1e9;
-        ledger->costs.items[0].items[row].cumulative /= 1e9;
-    }
+static void add_rows(pa_ledger *ledger, const row *rows, size_t count) {
+    for (uint32_t id = 0; id < count; id++)
+        if (rows[id].flags)
+            pa_ledger_add(ledger, 0, id,
+                          (pa_figures){{rows[id].cost.self / 1e9, rows[id].cost.cumulative / 1e9},
+                                       {rows[id].calls, rows[id].primitive_calls},
+                                       rows[id].flags});
 }
 
 bool pa_spans_tally(const pa_spans *spans, bool with_edges, pa_totals *totals) {
     counter c = {.totals = totals, .with_edges = with_edges, .instances = spans->instances.items};
-    bool ok = pa_array_extend_to(&c.open_functions, totals->functions.flags.count) &&
-              pa_spans_walk(spans, &(pa_span_visitor){enter_rows, leave_rows, &c});
-    if (ok) {
-        turn_into_seconds(&totals->functions);
-        turn_into_seconds(&totals->edges);
-    }
-    pa_array_free(&c.open_functions);
-    pa_array_free(&c.open_edges);
+    bool ok = pa_array_extend_to(&c.functions, totals->functions.flags.count) &&
+              pa_spans_walk(spans, &(const pa_span_visitor){enter_rows, leave_rows, &c});
+    add_rows(&totals->functions, c.functions.items, c.functions.count);
+    add_rows(&totals->edges, c.edges.items, c.edges.count);
+    pa_array_free(&c.functions);
+    pa_array_free(&c.edges);
     return ok;
 }

@@ -93,7 +93,7 @@ typedef struct pa_span_stacking {
 
 bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_stacks *stacks);
 
-/* Adds time and calls to metric 0 of blank totals that fit the functions, without the memory that
+/* Adds time and calls to metric 0 of totals that fit the functions, without the memory that
  * stacks would take. */
 bool pa_spans_tally(const pa_spans *spans, bool with_edges, pa_totals *totals);
 

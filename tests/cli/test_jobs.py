@@ -153,6 +153,12 @@ def test_every_format_at_once(profgraph):
     assert len({each["format"] for each in report["inputs"]}) > 10
 
 
+def test_logs_with_local_dates_at_once(profgraph, write):
+    rows = "".join(f"2024-05-{1 + n // 24:02} {n % 24:02}:00:00,{n}\n" for n in range(600))
+    files = [write(f"{n}.csv", f"time,load{n}\n{rows}") for n in range(8)]
+    assert len(profgraph.json(*files, "--view", "series", "--jobs", 4)["rows"]) == 8
+
+
 def test_standard_input_takes_its_turn_among_files(profgraph, write):
     files = [write("a", "m;a 1\n"), "-", write("b", "m;b 2\n"), write("c", "m;c 4\n")]
     report = assert_same_for_any_count(profgraph, *files, stdin=b"m;piped 8\n")

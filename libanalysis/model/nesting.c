@@ -1,8 +1,8 @@
-#include "chrome/nesting.h"
+#include "model/nesting.h"
 
 #include <string.h>
 
-#include "chrome/order.h"
+#include "base/sort.h"
 
 enum {
     CUTS_PER_SPAN = 8,
@@ -13,10 +13,10 @@ static int outer_first(const void *context, uint32_t a, uint32_t b) {
     const pa_span *left = (const pa_span *)context + a;
     const pa_span *right = (const pa_span *)context + b;
     if (left->start != right->start)
-        return pa_chrome_compare(left->start, right->start);
+        return left->start < right->start ? -1 : 1;
     if (left->duration != right->duration)
-        return pa_chrome_compare(right->duration, left->duration);
-    return pa_chrome_compare(left->depth, right->depth);
+        return left->duration > right->duration ? -1 : 1;
+    return (left->depth > right->depth) - (left->depth < right->depth);
 }
 
 static bool sort_track(const pa_span *spans, uint32_t *ids, size_t count) {

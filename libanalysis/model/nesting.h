@@ -1,6 +1,6 @@
 /* From intervals in any order to the nested pieces that model/spans.h describes. */
-#ifndef PA_CHROME_NESTING_H
-#define PA_CHROME_NESTING_H
+#ifndef PA_MODEL_NESTING_H
+#define PA_MODEL_NESTING_H
 
 #include "model/spans.h"
 
