@@ -1,11 +1,12 @@
 """Trains a small classifier on made-up messages, and measures itself in all five ways.
 
-    PYTHONPATH=tools/python python3 samples/spam_filter.py
+    PYTHONPATH=tools/python python3 samples/spam_filter.py [MESSAGES]
 """
 
 import math
 import multiprocessing
 import random
+import sys
 import time
 import zlib
 from collections.abc import Iterator
@@ -55,7 +56,7 @@ def update(weights: list[float], batch: list[Example], errors: list[float]) -> N
 def train_step(weights: list[float], batch: list[Example]) -> float:
     errors = [predict(weights, features) - label for features, label in batch]
     update(weights, batch, errors)
-    return sum(map(abs, errors)) / len(errors)
+    return sum(abs(error) for error in errors) / len(errors)
 
 
 def accuracy(weights: list[float], examples: list[Example]) -> float:
@@ -74,10 +75,10 @@ def train(weights: list[float], examples: list[Example], epochs: int) -> None:
                 accuracy(weights, examples[:4000])
 
 
-def main() -> None:
+def main(message_count: int) -> None:
     weights = [0.0] * FEATURES
     with profkit.record(["cpu", "gpu"]) as recording:
-        corpus = make_corpus(20_000)
+        corpus = make_corpus(message_count)
         with profkit.block("prepare"), multiprocessing.Pool(2) as pool:
             shards = pool.map(featurize, [corpus[start::8] for start in range(8)])
         examples = [example for shard in shards for example in shard]
@@ -88,4 +89,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]) if sys.argv[1:] else 20_000)

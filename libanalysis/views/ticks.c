@@ -81,16 +81,26 @@ static const char *key_of(const pa_tick *tick) {
     return has_label(tick) ? tick->label : position_of(tick);
 }
 
+/* A description is stored as a tick at the start that has no position. */
+static bool starts_with_description(const pa_tick_gap *gap) {
+    return gap->is_first && has_label(gap->from) && !position_of(gap->from);
+}
+
+/* Instances that differ only in their descriptions add up. */
+static const char *key_of_start(const pa_tick_gap *gap) {
+    return starts_with_description(gap) ? NULL : key_of(gap->from);
+}
+
 static bool are_alike(const listing *l, uint32_t a, uint32_t b) {
     const pa_tick_gap *left = &l->gaps.items[a];
     const pa_tick_gap *right = &l->gaps.items[b];
-    return block_of(l, a) == block_of(l, b) && key_of(left->from) == key_of(right->from) &&
+    return block_of(l, a) == block_of(l, b) && key_of_start(left) == key_of_start(right) &&
            key_of(left->to) == key_of(right->to) && left->is_open == right->is_open;
 }
 
 static bool find_kind(const listing *l, kinds *known, uint32_t id) {
     const pa_tick_gap *gap = &l->gaps.items[id];
-    uint64_t state = pa_hash_mix(block_of(l, id), (uintptr_t)key_of(gap->from));
+    uint64_t state = pa_hash_mix(block_of(l, id), (uintptr_t)key_of_start(gap));
     uint32_t hash = (uint32_t)pa_hash_mix(state, (uintptr_t)key_of(gap->to));
     pa_probe probe = pa_index_probe(&known->index, hash);
     while ((known->of_gap[id] = pa_probe_next(&probe)) != PA_NONE)
@@ -145,7 +155,7 @@ static void clear_cells(pa_cell *cells) {
         cells[i].number = NAN;
 }
 
-/* A position that differs among the gaps is unknown. */
+/* A description or position that differs among the gaps is unknown. */
 static bool sum_gaps(listing *l, const uint32_t *ids, size_t count, pa_cell *cells) {
     const pa_tick_gap *first = &l->gaps.items[ids[0]];
     cells[FROM].text = label_of(first->from);
@@ -158,6 +168,8 @@ static bool sum_gaps(listing *l, const uint32_t *ids, size_t count, pa_cell *cel
     for (size_t i = 0; i < count; i++) {
         const pa_tick_gap *gap = &l->gaps.items[ids[i]];
         total += (double)gap->duration;
+        if (label_of(gap->from) != cells[FROM].text)
+            cells[FROM].text = NULL;
         if (position_of(gap->from) != cells[FROM_POSITION].text)
             cells[FROM_POSITION].text = NULL;
         if (position_of(gap->to) != cells[TO_POSITION].text)
@@ -245,9 +257,8 @@ static bool find_dull_blocks(listing *l) {
     return true;
 }
 
-/* A description is stored as a tick at the start that has no position. */
 static bool describe_instance(listing *l, const pa_tick_gap *gap) {
-    bool is_described = gap->is_first && has_label(gap->from) && !position_of(gap->from);
+    bool is_described = starts_with_description(gap);
     bool failed = l->viewing->profile->spans.instances.items[gap->instance] & PA_INSTANCE_FAILED;
     return pa_buffer_printf(&l->name, " #%" PRIu32 "%s%s%s",
                             l->tree.instances[gap->instance].ordinal, is_described ? ": " : "",

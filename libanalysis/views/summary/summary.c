@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "model/derive.h"
+#include "model/parts.h"
 
 static const pa_column_spec columns[] = {
     {{"value", "cost", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
@@ -117,6 +118,10 @@ static bool add_contents(pa_summary *summary) {
 }
 
 static bool add_findings(pa_summary *summary) {
+    /* Functions and paths are then those of another part, which has a summary of its own. */
+    if (pa_profile_choose_part(summary->profile, PA_HAS_EDGES | PA_HAS_CALL_PATHS,
+                               summary->viewing->table->info.metric->name) != summary->profile)
+        return pa_summarize_timeline(summary) && add_contents(summary);
     if (summary->whole > 0 && (summary->profile->evidence & (PA_HAS_TOTALS | PA_HAS_CALL_PATHS))) {
         pa_call_graph graph;
         if (!pa_viewing_totals(summary->viewing, true, &graph) ||

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 IS_ON = os.environ.get("PROFKIT") != "0"
 PACKAGE_FOLDER = os.path.dirname(__file__)
@@ -47,6 +48,12 @@ def process_name() -> str:
         return text_of(sys.modules["multiprocessing.process"].current_process().name)
     script = os.path.basename(sys.argv[0]) if getattr(sys, "argv", None) else ""
     return script if script and not script.startswith("-") else "python"
+
+
+def ipython_shell() -> Any:
+    """None outside IPython and Jupyter."""
+    get_shell = getattr(sys.modules.get("IPython"), "get_ipython", None)
+    return get_shell and get_shell()
 
 
 def after_fork_in_child(action: Callable[[], object]) -> None:

@@ -6,9 +6,10 @@ from typing import Any
 
 from . import _chunks as chunks
 from . import _session as session
-from ._basics import process_name
+from ._basics import process_name, warn
 from ._lines import line_report
 from ._reports import Destination, Report
+from ._tools import ToolError
 
 _LEVELS: dict[str, dict[str, Any]] = {
     "global": {"view": "blocks"},
@@ -46,4 +47,7 @@ def report(level: str = "global", *, file: Destination = None, **options: Any) -
     if level not in _LEVELS:
         raise ValueError(f"the level is one of {', '.join(_LEVELS)}, not {level!r}")
     subject = line_report() if level == "lines" else captured()
-    subject.print(file=file, **{**_LEVELS[level], **options})
+    try:
+        subject.print(file=file, **{**_LEVELS[level], **options})
+    except ToolError as error:
+        warn(f"cannot print the report: {error}")

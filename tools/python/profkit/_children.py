@@ -15,7 +15,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable
-from multiprocessing import spawn
+from multiprocessing import popen_fork, spawn
 from multiprocessing.process import BaseProcess
 from typing import Any, Optional
 
@@ -77,7 +77,7 @@ class Children:
         self._folder = folder or tempfile.mkdtemp(prefix="profkit-")
         self._profiler: Optional[Profiler] = None
         self._wrap(BaseProcess, "_bootstrap", self._run_worker)
-        self._wrap(BaseProcess, "terminate", self._terminate)
+        self._wrap(popen_fork.Popen, "terminate", self._terminate)
         self._wrap(spawn, "get_preparation_data", self._add_stowaways)
         if folder:
             self._wrap(spawn, "prepare", self._prepare_worker)
@@ -99,7 +99,7 @@ class Children:
                      _Stowaway(Children, self._with_builtins, self._folder))
         return {**original(name), "profkit": stowaways}
 
-    def _mark_of(self, process_id: Optional[int]) -> str:
+    def _mark_of(self, process_id: int) -> str:
         """The file that exists while a worker has a profile that it has not delivered."""
         return os.path.join(self._folder, f"{process_id}.running")
 
@@ -136,13 +136,13 @@ class Children:
         run = functools.partial(original, process, *arguments, **keywords)
         return self._profiled(_role_of(process), run)
 
-    def _terminate(self, original: Callable[[BaseProcess], None], process: BaseProcess) -> None:
+    def _terminate(self, original: Callable[[Any], None], process: Any) -> None:
         """A worker that is stuck in native code cannot answer, and is ended all the same."""
         mark = self._mark_of(process.pid)
         deadline = time.monotonic() + _LONGEST_WAIT_FOR_DUMP
         # Python misses a signal that comes just before a wait begins, so it is repeated.
-        while _REQUEST and process.pid and os.path.exists(mark) and time.monotonic() < deadline:
-            if process.exitcode is not None:
+        while _REQUEST and os.path.exists(mark) and time.monotonic() < deadline:
+            if process.poll() is not None:
                 break
             os.kill(process.pid, _REQUEST)
             time.sleep(0.005)

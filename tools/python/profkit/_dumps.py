@@ -60,13 +60,19 @@ class Dump:
             _add(dump.edges, (names[caller], names[callee]), figures)
         return dump
 
-    def keep(self, is_kept: Callable[[Key], bool]) -> None:
-        """Also drops what never finished a call."""
-        self.functions = {k: v for k, v in self.functions.items() if v[0] and is_kept(k)}
-        self.edges = {
-            (caller, callee): figures for (caller, callee), figures in self.edges.items()
-            if figures[0] and caller in self.functions and callee in self.functions
-        }
+    def drop_roots(self, is_unwanted: Callable[[Key], bool]) -> None:
+        """Drops the unwanted functions that no other calls, and what never finished a call."""
+        dropped = {key for key, figures in self.functions.items() if not figures[0]}
+        while True:
+            self.functions = {k: v for k, v in self.functions.items() if k not in dropped}
+            self.edges = {
+                ends: figures for ends, figures in self.edges.items()
+                if figures[0] and dropped.isdisjoint(ends)
+            }
+            called = {callee for _, callee in self.edges}
+            dropped = {key for key in self.functions if key not in called and is_unwanted(key)}
+            if not dropped:
+                return
 
     def to_bytes(self) -> bytes:
         callers: dict[Key, dict[Key, Figures]] = {key: {} for key in self.functions}

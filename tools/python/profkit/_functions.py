@@ -106,9 +106,8 @@ class Profiler:
         self, timer: Optional[Callable[[], float]] = None, timeunit: float = 0.0,
         subcalls: bool = True, builtins: bool = True, *, label: str = "profile",
     ) -> None:
-        self._options: dict[str, Any] = {"subcalls": subcalls, "builtins": builtins}
-        if timer is not None:
-            self._options.update(timer=timer, timeunit=timeunit)
+        self._clock = () if timer is None else (timer, timeunit)
+        self._subcalls, self._builtins = subcalls, builtins
         self._label = label
         self._own: Any = None
         self._outer: Any = None
@@ -133,8 +132,8 @@ class Profiler:
         try:
             if other is not None:
                 raise ValueError("another profiling tool is already active")
-            self._own = _running[_thread()] = CProfile(**self._options)
-            self._own.enable()
+            self._own = _running[_thread()] = CProfile(*self._clock)
+            self._own.enable(self._subcalls, self._builtins)
         except ValueError as error:
             self._own = None
             _running.pop(_thread(), None)
@@ -154,7 +153,7 @@ class Profiler:
     def _collect(self, entries: list[Any]) -> None:
         dump = Dump.of_entries(entries)
         dump.add(Dump.of_entries(self._before), -1)
-        dump.keep(lambda key: key[0] != __file__ and key not in (_DISABLE, _GET_STATS))
+        dump.drop_roots(lambda key: key[0] == __file__ or key in (_DISABLE, _GET_STATS))
         self.profile = Profile(self._label, dump)
         own, self._own, self._outer, self._before = self._own, None, None, []
         # After a fork the profile is the parent's.

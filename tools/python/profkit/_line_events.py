@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 _RESUMABLE = 0x20 | 0x80 | 0x200  # The flags of generators, coroutines and async generators.
 _UNASSIGNED_TOOL_IDS = (3, 4)
+# Reading RSS takes several times this. A statement this brief has touched one new page at most,
+# and the kernel's count lags by more, so the next reading covers it.
+_BRIEF_NANOSECONDS = 1000
 
 # By the id of a code object, which is kept so that the id stays its own. Hashing code is slow.
 _watched: dict[int, tuple[Watch, CodeType]] = {}
@@ -70,7 +73,7 @@ class _Run:
         is_charged = left is not None and watch.is_warm
         if left is not None and is_charged:
             left.nanoseconds += time - self.time
-        if watch.measures_memory:
+        if watch.measures_memory and (following is None or time - self.time > _BRIEF_NANOSECONDS):
             self._charge_memory(left if is_charged else None)
         if following is not None and not (
             left is not None and following.line < left.line <= following.last_inner_line

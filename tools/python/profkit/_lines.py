@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from types import CodeType
 from typing import Any, Optional, Union, overload
@@ -11,7 +10,7 @@ from zlib import crc32
 
 from . import _chunks as chunks
 from . import _session as session
-from ._basics import IS_ON, after_fork_in_child, process_name, warn
+from ._basics import IS_ON, after_fork_in_child, ipython_shell, process_name, warn
 from ._line_events import Tracing, follow
 from ._reports import Destination, Report
 from ._statements import Statement, Statements
@@ -130,9 +129,7 @@ def _print_what_ran(*_: object) -> None:
 
 
 def _arrange_printing() -> None:
-    get_shell = getattr(sys.modules.get("IPython"), "get_ipython", None)
-    shell = get_shell and get_shell()
-    if shell:
+    if shell := ipython_shell():
         shell.events.register("post_run_cell", _print_what_ran)
     else:
         session.closing_reports.append(lambda: _print_by_destination(list(_watches.values())))

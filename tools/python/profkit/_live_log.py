@@ -25,7 +25,10 @@ def _path_in(track: Track, *last: Block) -> str:
 
 
 class LiveLog:
-    path: Optional[str] = None
+    __slots__ = ("path",)
+
+    def __init__(self) -> None:
+        self.path: Optional[str] = None
 
     def use(self, path: str) -> None:
         """Workers that start later use it too. "-" is standard error."""

@@ -21,6 +21,8 @@ from ._tools import ToolError
 from ._wrapping import Extent, Function, code_of, decorate, name_of, wrap
 
 _UNNAMED = "memory"
+_SIZES = ("rss", "virtual", "shared", "unexplained", "peak", "peak_unexplained")
+_UNITS_OF_FIGURES = {**dict.fromkeys(_SIZES, "bytes"), "faults": "faults", "elapsed": "seconds"}
 
 
 def _size(count: float, sign: str = "") -> str:
@@ -49,7 +51,7 @@ class Memory(Report):
     def __init__(
         self, place: tuple[str, Optional[str], int], top: int, file: Union[Destination, bool]
     ) -> None:
-        super().__init__(place[0], lambda: [self._to_trace()], "lines")
+        super().__init__(place[0], lambda: [self._to_trace({})], "lines")
         self._place, self._top, self._file = place, top, file
         self._watch: Optional[PeakWatch] = None
         self._lines: Lines = {}
@@ -60,8 +62,9 @@ class Memory(Report):
         if IS_ON:
             self._process = os.getpid()
             usage()  # The first reading loads modules, which must not count.
-            self._watch = PeakWatch()
+            self._watch = PeakWatch(is_tracing=self._top > 0)
             self._before = usage()
+            self._watch.begin()
             self._start = now()
         return self
 
@@ -70,14 +73,13 @@ class Memory(Report):
         if watch is None:
             return
         self.elapsed = (now() - self._start) / 1e9
-        at_return = usage()
         watch.take_last_look()
         self._frames.clear()
         self.traced = watch.close()
         if os.getpid() != self._process:
             return
-        self._settle(watch, usage()._replace(faults=at_return.faults))
-        session.add_part("memory", self._to_trace)
+        self._settle(watch, usage())
+        session.add_part("memory", lambda: self._to_trace(_UNITS_OF_FIGURES))
         if not isinstance(self._file, bool):
             self._announce(self._file)
 
@@ -86,34 +88,38 @@ class Memory(Report):
             last - first for first, last in zip(self._before, after)
         )
         self.unexplained = _unexplained(self.rss, self.traced)
-        self._caught_at, self._lines = watch.caught
-        self.peak = watch.highest
-        self.peak_traced = sum(size for size, _ in self._lines.values())
+        self.faults -= watch.own_faults
+        self._caught_at, self._lines = watch.caught_rss, watch.caught_lines
+        self.peak = NAN if math.isnan(self.rss) else watch.highest
+        self.peak_traced = sum(size for size, _ in self._lines.values()) if self._top > 0 else NAN
         self.peak_unexplained = _unexplained(self._caught_at, self.peak_traced)
 
     def __str__(self) -> str:
+        deltas = (
+            f"{self._place[0]}: {self.elapsed:.3f} s, RSS {_size(self.rss, '+')} "
+            f"(peak {_size(self.peak, '+')}), virtual {_size(self.virtual, '+')}, shared "
+            f"{_size(self.shared, '+')}, {self.faults:,.0f} page faults "
+            f"({self.major_faults:,.0f} major)\n"
+        )
+        if self._top <= 0:
+            return deltas
         is_near_peak = not self._caught_at < 0.95 * self.peak - 2**20
-        moment = "" if is_near_peak else f", caught at {_size(self._caught_at, '+')}"
+        moment = "at the peak:" if is_near_peak else f"at {_size(self._caught_at, '+')}:"
         return (
-            f"{self._place[0]}: {self.elapsed:.3f} s, RSS {_size(self.rss, '+')}, "
-            f"virtual {_size(self.virtual, '+')}, shared {_size(self.shared, '+')}, "
-            f"{self.faults:,.0f} page faults ({self.major_faults:,.0f} major)\n"
-            f"at the end:  {_size(self.traced, '+')} traced, "
-            f"{_size(self.unexplained)} unexplained\n"
-            f"at the peak: RSS {_size(self.peak, '+')}{moment}, {_size(self.peak_traced, '+')} "
-            f"traced, {_size(self.peak_unexplained)} unexplained\n"
-            "unexplained is growth that tracemalloc does not see, such as native code's\n"
+            f"{deltas}at the end:  tracemalloc explains {_size(self.traced)}; unexplained "
+            f"{_size(self.unexplained)}\n{moment} tracemalloc explains {_size(self.peak_traced)}; "
+            f"unexplained {_size(self.peak_unexplained)} (native code, or the allocator)\n"
         )
 
     def _announce(self, file: Destination) -> None:
         try:
             show(str(self), file)
-            if self._lines and self._top > 0:
+            if self._lines:
                 self.print("lines", file=file, top=self._top)
         except (OSError, ValueError, ToolError) as error:
             warn(f"cannot print the memory report: {error}")
 
-    def _to_trace(self) -> bytes:
+    def _to_trace(self, units: dict[str, str]) -> bytes:
         import linecache
 
         whole, by_line = chunks.Draft(), chunks.Draft()
@@ -128,8 +134,6 @@ class Memory(Report):
             costs = [figures[column] for figures in self._lines.values()]
             by_line.add_costs(metric, unit, ((cost, NAN) for cost in costs))
             whole.add_costs(metric, unit, [(sum(costs), sum(costs))])
-        sizes = ("rss", "virtual", "shared", "unexplained", "peak", "peak_unexplained")
-        units = {**dict.fromkeys(sizes, "bytes"), "faults": "faults", "elapsed": "seconds"}
         for metric, unit in units.items():
             if not math.isnan(figure := getattr(self, metric)):
                 whole.add_costs(metric, unit, [(figure, figure)])
@@ -170,7 +174,8 @@ class _Entrance:
     """`profkit.memory` measures a function or a `with` statement, with options or without.
 
     It prints the change in RSS, virtual and shared memory and page faults, and the `top` lines that
-    held most at the peak of RSS. `file` is a stream, a path to append to, or False for no printing.
+    held most at the peak of RSS; with 0, tracemalloc stays off and disturbs nothing. `file` is a
+    stream, a path to append to, or False for no printing.
     """
 
     def __init__(self) -> None:

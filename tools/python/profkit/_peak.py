@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
+import os
 import threading
 import time
-from typing import NamedTuple
+from typing import Any
 
 from ._basics import PACKAGE_FOLDER, after_fork_in_child
-from ._process import rss
+from ._process import faults_of_thread, release_free_pages, rss
 from ._ticker import Ticker
 
 _SECONDS_BETWEEN_LOOKS = 0.005
@@ -17,6 +20,9 @@ _SECONDS_BETWEEN_LOOKS = 0.005
 _NOTABLE_GROWTH = 0.01
 _LEAST_NOTABLE_BYTES = 128 * 1024
 _PAUSE_FACTOR = 3
+# tracemalloc reports the size of its tables, but not each record, nor malloc's padding of both.
+_UNREPORTED_BYTES_PER_RECORD = 48
+_OWN_FILES = (PACKAGE_FOLDER + os.sep, os.path.join(os.path.dirname(os.__file__), "ctypes"))
 
 # Bytes and the count of allocations, by file and line.
 Lines = dict[tuple[str, int], tuple[int, int]]
@@ -51,56 +57,85 @@ def _release_tracemalloc() -> None:
             tracemalloc.stop()
 
 
-def _live_lines() -> Lines:
-    import tracemalloc
+def _live_lines() -> tuple[Lines, int]:
+    """Also gives the count of all traced allocations.
 
+    tracemalloc's own statistics are a Python loop, during which the program would allocate among
+    the snapshot's objects and so keep their pages resident. This counts them without leaving C.
+    """
+    import _tracemalloc
+    from _collections import _count_elements  # type: ignore[import]
+
+    take = map(operator.methodcaller("__call__"), [_tracemalloc._get_traces])
+    alike: dict[tuple[Any, ...], int] = {}
+    _count_elements(alike, itertools.chain.from_iterable(take))
     found: Lines = {}
-    for each in tracemalloc.take_snapshot().statistics("lineno"):
-        file, line = each.traceback[0].filename, each.traceback[0].lineno
-        if file != tracemalloc.__file__ and not file.startswith(PACKAGE_FOLDER):
-            found[file, line] = each.size, each.count
-    return found
-
-
-class Moment(NamedTuple):
-    """Growth since the start. `rss` is without the memory of tracemalloc's own records."""
-
-    rss: float
-    lines: Lines
+    for (_, size, frames, *_), count in alike.items():
+        if not frames[0][0].startswith(_OWN_FILES):
+            sum_of_sizes, sum_of_counts = found.get(frames[0], (0, 0))
+            found[frames[0]] = sum_of_sizes + size * count, sum_of_counts + count
+    return found, sum(alike.values())
 
 
 class PeakWatch:
-    def __init__(self) -> None:
+    """Making one starts its thread, whose memory is thus no part of what `begin` goes on to see."""
+
+    def __init__(self, is_tracing: bool) -> None:
         import tracemalloc
 
         self._tracemalloc = tracemalloc
-        self._before = _live_lines() if _use_tracemalloc() else {}
-        self._next_snapshot = 0.0
+        self._is_tracing = is_tracing
+        self._has_begun = False
+        self._before: Lines = {}
+        self._next_snapshot = self._first_rss = self.highest = 0.0
+        self._first_traced = 0
+        # The true size of tracemalloc's records, as a multiple of the size that it reports.
+        self._record_factor = 1.0
+        # What had grown at the last snapshot. No figure of RSS includes tracemalloc's records.
+        self.caught_rss = 0.0
+        self.caught_lines: Lines = {}
+        self.own_faults = 0
         self._ticker = Ticker(self._look, _SECONDS_BETWEEN_LOOKS)
-        self.highest = 0.0
-        self.caught = Moment(0.0, {})
-        self._first_rss = self._rss()
-        self._first_traced = tracemalloc.get_traced_memory()[0]
         self._ticker.start()
+        release_free_pages()
 
-    def _rss(self) -> float:
-        return rss() - self._tracemalloc.get_tracemalloc_memory()
+    def begin(self) -> None:
+        if self._is_tracing and _use_tracemalloc():
+            self._before = self._snapshot()
+        self._first_rss = rss() - self._size_of_records()
+        self._first_traced = self._tracemalloc.get_traced_memory()[0]
+        self._has_begun = True
+
+    def _size_of_records(self) -> float:
+        return self._record_factor * self._tracemalloc.get_tracemalloc_memory()
+
+    def _snapshot(self) -> Lines:
+        reported = self._tracemalloc.get_tracemalloc_memory()
+        lines, count = _live_lines()
+        self._record_factor = 1 + _UNREPORTED_BYTES_PER_RECORD * count / max(1, reported)
+        release_free_pages()
+        return lines
 
     def _look(self, is_last: bool = False) -> None:
-        if not self._tracemalloc.is_tracing():
+        if not self._has_begun:
             return
-        growth = self._rss() - self._first_rss
-        self.highest = max(growth, self.highest)
-        step = max(_LEAST_NOTABLE_BYTES, _NOTABLE_GROWTH * self.caught.rss)
+        reported = self._tracemalloc.get_tracemalloc_memory()
+        gross = rss() - self._first_rss
+        growth = gross - self._record_factor * reported
+        step = max(_LEAST_NOTABLE_BYTES, _NOTABLE_GROWTH * self.caught_rss)
         started = time.monotonic()
         if is_last:
-            is_due = not growth < self.caught.rss - step
+            is_due = not growth < self.caught_rss - step
         else:
-            is_due = growth > self.caught.rss + step and started >= self._next_snapshot
-        if is_due:
-            self.caught = Moment(growth, self._grown(_live_lines()))
+            is_due = growth > self.caught_rss + step and started >= self._next_snapshot
+        if is_due and self._is_tracing and self._tracemalloc.is_tracing():
+            faults = faults_of_thread()
+            self.caught_lines = self._grown(self._snapshot())
+            self.caught_rss = growth = gross - self._record_factor * reported
+            self.own_faults += faults_of_thread() - faults
             ended = time.monotonic()
             self._next_snapshot = ended + _PAUSE_FACTOR * (ended - started)
+        self.highest = max(growth, self.highest)
 
     def _grown(self, lines: Lines) -> Lines:
         grown = {}
@@ -115,10 +150,13 @@ class PeakWatch:
         self._look(is_last=True)
 
     def close(self) -> float:
-        """Gives the growth in traced bytes, or NaN if the program stopped tracemalloc."""
+        """Gives the growth in traced bytes, or NaN if they were not traced to the end."""
+        if not self._is_tracing:
+            return math.nan
         tracing = self._tracemalloc.is_tracing()
         traced = self._tracemalloc.get_traced_memory()[0] - self._first_traced
         _release_tracemalloc()
+        release_free_pages()
         return traced if tracing else math.nan
 
 

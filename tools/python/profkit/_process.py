@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -45,11 +46,29 @@ _read_statm: Callable[[], bytes] = _read_first_time
 after_fork_in_child(_forget_parent)
 
 
+def release_free_pages() -> None:
+    """Has glibc's malloc give back the memory that it holds unused."""
+    try:
+        import ctypes
+
+        ctypes.PyDLL(None).malloc_trim(0)
+    except (ImportError, AttributeError, OSError, TypeError):
+        pass
+
+
 def rss() -> float:
     try:
         return int(_read_statm().split(None, 2)[1]) * _PAGE_SIZE
     except (IndexError, OSError, ValueError):
         return NAN
+
+
+def faults_of_thread() -> int:
+    """0 where the system does not count by thread."""
+    resource = sys.modules.get("resource")
+    if resource is None or not hasattr(resource, "RUSAGE_THREAD"):
+        return 0
+    return int(resource.getrusage(resource.RUSAGE_THREAD).ru_minflt)
 
 
 class Usage(NamedTuple):

@@ -16,6 +16,8 @@ from ._basics import after_fork_in_child, warn
 # Loading a GPU's driver can take seconds.
 _LONGEST_START = 20.0
 _LONGEST_STOP = 5.0
+# A recording that ends at once waits for a second sample, without which there is no curve.
+_LONGEST_WAIT_FOR_SAMPLE = 0.1
 
 
 class Recorder:
@@ -38,6 +40,7 @@ class Recorder:
             start_new_session=True,
         )
         self._await_first_sample()
+        self._earliest_stop = time.monotonic() + min(1.5 * interval, _LONGEST_WAIT_FOR_SAMPLE)
         recorded_already = os.environ.get("PROFKIT_MONITORS", "").split(",")
         if trace_file.is_named() and not set(monitors) <= set(recorded_already):
             _copied_recorders.append(self)
@@ -70,6 +73,7 @@ class Recorder:
 
         if os.getpid() != self._owner:
             return b""
+        time.sleep(max(0.0, self._earliest_stop - time.monotonic()))
         self._process.terminate()
         try:
             messages = self._process.communicate(timeout=_LONGEST_STOP)[1]

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
-import sys
+import importlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Optional, Union, cast
 
 from . import _session as session
-from ._basics import IS_ON, now, warn
+from ._basics import IS_ON, ipython_shell, now, warn
 from ._captured import is_on_timeline
 from ._counters import counter
 from ._recorder import Recorder
 from ._reports import Path, Report
 from ._ticker import Ticker
-from ._tools import ToolMissing
+from ._tools import ToolError
 from ._tracks import busy
 
 # A name, a function that gives a number or numbers by name, or such functions by name.
@@ -91,7 +91,7 @@ class Recording(Report):
         self._lead = now() - min(starts) if starts else 0
         try:
             self._recorder = Recorder(self._names, self._interval) if self._names else None
-        except (OSError, ToolMissing) as error:
+        except (OSError, ToolError) as error:
             warn(f"cannot record utilization: {error}")
         self._start, self._end = session.mark(), None
         if self._own:
@@ -129,19 +129,19 @@ class Recording(Report):
 
     def plot(self, path: Optional[Path] = None, **options: Any) -> None:
         """Draws it with profplot, whose options it takes. Without a path, a notebook shows the
-        picture, and elsewhere it goes to util.png."""
+        picture, and elsewhere it goes to util.png. What prevents that is a warning."""
         if not IS_ON:
             return
         if self._lead:
             options.setdefault("time", f"{self._lead / 1e9:.9f}:")
-        display = sys.modules.get("IPython.display")
         try:
-            if path is None and display and sys.modules["IPython"].get_ipython():
+            if path is None and ipython_shell():
+                display = importlib.import_module("IPython.display")
                 picture = self._run("profplot", {"format": "png", "output": "-", **options})
                 display.display(display.Image(picture, format="png"))
             else:
                 self._run("profplot", {"output": path or "util.png", **options})
-        except ToolMissing as error:
+        except ToolError as error:
             warn(f"cannot plot the recording: {error}")
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from . import _chunks as chunks
@@ -23,21 +25,27 @@ ticks: list[Any] = []
 _TICK_FIELDS = 5
 
 
+def _references(column: list[Any], refer: Callable[[Any], int]) -> Iterable[int]:
+    """A hot loop fills a column with one value, which is quicker to see than to look up."""
+    if column and column[0] is column[-1] and column.count(column[0]) == len(column):
+        return itertools.repeat(refer(column[0]))
+    return map({each: refer(each) for each in dict.fromkeys(column)}.__getitem__, column)
+
+
+def _track_references(draft: chunks.Draft, tracks: list[Any]) -> Iterable[int]:
+    return _references(tracks, lambda track: draft.track(*track.ids_and_names()))
+
+
 def _pack_spans(draft: chunks.Draft, fields: list[Any]) -> bytes:
     starts, ends, numbers, blocks, tracks, depths, flags, previous = (
         fields[column::SPAN_FIELDS] for column in range(SPAN_FIELDS)
     )
-    distinct = dict.fromkeys(blocks)
-    places = {
-        (name, file, line): draft.function(name, file, line, _BLOCK_ROLE)
-        for name, file, line in dict.fromkeys(block.place for block in distinct)
-    }
-    function_of = {block: places[block.place] for block in distinct}
-    description_of = {block: draft.string(block.description) for block in distinct}
-    track_of = {track: draft.track(*track.ids_and_names()) for track in dict.fromkeys(tracks)}
+    function_at = functools.cache(functools.partial(draft.function, role=_BLOCK_ROLE))
     return b"".join(map(
-        chunks.SPAN_TABLE.record.pack, starts, ends, numbers, map(function_of.get, blocks),
-        map(track_of.get, tracks), depths, flags, map(description_of.get, blocks), previous,
+        chunks.SPAN_TABLE.record.pack, starts, ends, numbers,
+        _references(blocks, lambda block: function_at(*block.place)),
+        _track_references(draft, tracks), depths, flags,
+        _references(blocks, lambda block: draft.string(block.description)), previous,
     ))
 
 
@@ -45,9 +53,8 @@ def _pack_ticks(draft: chunks.Draft, fields: list[Any]) -> bytes:
     times, tracks, numbers, labels, positions = (
         fields[column::_TICK_FIELDS] for column in range(_TICK_FIELDS)
     )
-    track_of = {track: draft.track(*track.ids_and_names()) for track in dict.fromkeys(tracks)}
     return b"".join(map(
-        chunks.TICK_TABLE.record.pack, times, map(track_of.get, tracks), numbers,
+        chunks.TICK_TABLE.record.pack, times, _track_references(draft, tracks), numbers,
         map(draft.string, labels), map(draft.string, positions),
     ))
 
@@ -59,14 +66,15 @@ def _drain() -> Iterator[chunks.Chunk]:
     stacks = [(track, track.stack[:]) for track in list(busy.values())]
     finished = spans[:]
     end = now()
-    fields: list[Any] = []
+    running: list[Any] = []
     for track, stack in stacks:
         for depth, (block, start, number, previous) in enumerate(stack):
             flags = OPEN | (previous and CONTINUES)
-            fields += start, end, number, block, track, depth, flags, previous
-    if fields or finished or waiting_ticks:
+            running += start, end, number, block, track, depth, flags, previous
+    if running or finished or waiting_ticks:
         draft = chunks.Draft()
-        draft.add_packed(chunks.SPAN_TABLE, _pack_spans(draft, fields + finished))
+        records = _pack_spans(draft, running) + _pack_spans(draft, finished)
+        draft.add_packed(chunks.SPAN_TABLE, records)
         draft.add_packed(chunks.TICK_TABLE, _pack_ticks(draft, waiting_ticks))
         yield draft.seal(chunks.SPANS)
         del spans[:len(finished)], ticks[:len(waiting_ticks)]

@@ -12,6 +12,7 @@ from typing import Any, Optional
 
 from ._basics import warn
 
+_LONGEST_WAIT_FOR_START = 0.1
 _LONGEST_WAIT_FOR_STOP = 30.0
 
 
@@ -45,9 +46,11 @@ class Ticker:
         self._thread_id: Optional[int] = None
 
     def start(self) -> None:
-        go_on, running = _thread.allocate_lock(), _thread.allocate_lock()
+        """Returns once the thread runs, and so has the memory that it needs."""
+        go_on, running, starting = (_thread.allocate_lock() for _ in range(3))
 
         def repeat() -> None:
+            starting.release()
             try:
                 while not go_on.acquire(timeout=self._interval):
                     self._act()
@@ -56,14 +59,15 @@ class Ticker:
             finally:
                 running.release()
 
-        go_on.acquire()
-        running.acquire()
+        for lock in (go_on, running, starting):
+            lock.acquire()
         steps = itertools.chain(_hiding_from_profilers(), map(_call, [repeat]))
         try:
             self._thread_id = _thread.start_new_thread(list, (steps,))
         except RuntimeError:
             return  # The interpreter is ending, or out of threads.
         _running[self] = go_on, running
+        starting.acquire(timeout=_LONGEST_WAIT_FOR_START)
 
     def stop(self) -> bool:
         """Says whether it was running."""

@@ -1,0 +1,24 @@
+"""Every test runs a real program, on this Python and on each one that PROFKIT_PYTHONS names."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from programs import Programs
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
+
+PYTHONS = [sys.executable, *filter(None, os.environ.get("PROFKIT_PYTHONS", "").split(os.pathsep))]
+
+
+@pytest.fixture(params=PYTHONS, ids=lambda python: Path(python).parents[1].name)
+def programs(request, tmp_path):
+    return Programs(request.param, tmp_path)
+
+
+@pytest.fixture
+def with_packages(tmp_path):
+    """For what needs the packages that are installed beside pytest."""
+    return Programs(sys.executable, tmp_path)
