@@ -53,6 +53,10 @@ static pa_table *rank_code(const pa_profile *profile, pa_view_options options, b
     return table || !lines_first ? table : try_view(profile, "flat", options);
 }
 
+static bool counts_bytes(const pa_metric *metric) {
+    return strcmp(metric->unit, "bytes") == 0;
+}
+
 static bool is_shown(const run *self, const pa_metric *metric) {
     const pa_table *others[] = {self->tables[SHEET_FUNCTIONS], self->tables[SHEET_LINES]};
     for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -67,7 +71,7 @@ static pa_table *try_sizes(const run *self, const request *asked, const char *me
     options.metric = metric_name;
     pa_table *table = rank_code(self->profile, options, true);
     const pa_metric *metric = table ? pa_table_describe(table)->metric : NULL;
-    if (metric && strcmp(metric->unit, "bytes") == 0 &&
+    if (metric && counts_bytes(metric) &&
         (asked->sheets || (metric->total != 0 && !is_shown(self, metric))))
         return table;
     pa_table_free(table);
@@ -77,11 +81,11 @@ static pa_table *try_sizes(const run *self, const request *asked, const char *me
 /* Without torch's record of allocations, memory is a metric in bytes: the chosen one, another of
  * the profile's, or one of a trace's parts. */
 static pa_table *table_of_sizes(const run *self, const request *asked) {
-    if (strcmp(self->metric->unit, "bytes") == 0)
+    if (counts_bytes(self->metric))
         return try_sizes(self, asked, self->metric->name);
     const pa_metric *metric;
     for (size_t i = 0; (metric = pa_profile_metric(self->profile, i)); i++)
-        if (strcmp(metric->unit, "bytes") == 0)
+        if (counts_bytes(metric))
             return try_sizes(self, asked, metric->name);
     pa_table *table = try_sizes(self, asked, "size");
     return table ? table : try_sizes(self, asked, "memory");
@@ -133,6 +137,15 @@ static void make_summary(run *self, const request *asked) {
     self->costliest = rank_code(self->profile, options, false);
 }
 
+/* Lacking a line profile, a trace gives the lines of its memory profile, which has its own sheet.
+ */
+static bool is_needless(const run *self, sheet_id id, const pa_table *table, const request *asked) {
+    const pa_table_info *info = pa_table_describe(table);
+    return info->row_count + info->omitted_rows == 0 ||
+           (id == SHEET_LINES && !asked->separate && counts_bytes(info->metric) &&
+            !counts_bytes(self->metric));
+}
+
 void make_tables(run *self, const request *asked) {
     if (is_wanted(self, SHEET_SUMMARY, asked))
         make_summary(self, asked);
@@ -144,8 +157,7 @@ void make_tables(run *self, const request *asked) {
             try_view(self->profile, sheet_kinds[id].view, options_for(id, asked, self->metric));
         if (!table && id == SHEET_MEMORY && !asked->separate)
             table = table_of_sizes(self, asked);
-        const pa_table_info *info = table ? pa_table_describe(table) : NULL;
-        if (info && !asked->sheets && info->row_count + info->omitted_rows == 0)
+        if (table && !asked->sheets && is_needless(self, id, table, asked))
             pa_table_free(table);
         else
             self->tables[id] = table;

@@ -16,9 +16,9 @@ static const char cut_mark[] = "… [cut at Excel's limit]";
 uint8_t decimals_for(double largest, const char *unit) {
     if (unit && strcmp(unit, "seconds") == 0)
         return largest >= 10 || largest == 0 ? 3 : largest >= 1e-4 ? 6 : 9;
-    return largest >= 1000 || largest == 0
-               ? 0
-               : (uint8_t)fmin(2 - floor(log10(largest)), MOST_DECIMALS);
+    if (largest >= 1000 || largest == 0)
+        return 0;
+    return (uint8_t)fmin(2 - floor(log10(largest)), MOST_DECIMALS);
 }
 
 cell amount_cell(double number, const char *unit, bool is_estimate) {
