@@ -20,6 +20,12 @@ static bool holds_standard_library(pa_slice parent, pa_slice folder, char separa
            names_an_interpreter(parent);
 }
 
+/* The last is where profkit installs its own package. */
+static bool holds_packages(pa_slice parent, pa_slice folder) {
+    return pa_slice_is(folder, "site-packages") || pa_slice_is(folder, "dist-packages") ||
+           (pa_slice_is(parent, "profkit") && pa_slice_is(folder, "python"));
+}
+
 /* The innermost installation folder decides. */
 static pa_provenance find_library(const char *path, const char **within) {
     pa_provenance found = PA_CODE_OTHER;
@@ -27,7 +33,7 @@ static pa_provenance find_library(const char *path, const char **within) {
     *within = path;
     for (const char *start = path, *end; (end = strpbrk(start, "/\\")); start = end + 1) {
         pa_slice folder = pa_slice_between(start, end);
-        if (pa_slice_is(folder, "site-packages") || pa_slice_is(folder, "dist-packages")) {
+        if (holds_packages(parent, folder)) {
             found = PA_CODE_PACKAGE;
             *within = end + 1;
         } else if (found != PA_CODE_PACKAGE && holds_standard_library(parent, folder, *end)) {

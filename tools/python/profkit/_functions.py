@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Optional, TypeVar
 
 from . import _session as session
-from ._basics import IS_ON, after_fork_in_child, warn
+from ._basics import IS_ON, PACKAGE_FOLDER, after_fork_in_child, warn
 from ._dumps import Dump, Key
 from ._reports import Path, Report
 from ._wrapping import name_of
@@ -20,6 +20,10 @@ Result = TypeVar("Result")
 DUMP_ENDINGS = (".prof", ".pstats", ".pstat")
 _DISABLE = ("~", 0, "<method 'disable' of '_lsprof.Profiler' objects>")
 _GET_STATS = ("~", 0, "<method 'getstats' of '_lsprof.Profiler' objects>")
+# Whose functions are the last that a profile sees, on their way to stop it.
+_STOPPING_FILES = {
+    os.path.join(PACKAGE_FOLDER, name) for name in ("_functions.py", "_children.py", "_run.py")
+}
 # No path holds it, so it can mark the files of the functions that a filter rejects.
 _REJECTED = "\x01rejected:"
 
@@ -153,7 +157,7 @@ class Profiler:
     def _collect(self, entries: list[Any]) -> None:
         dump = Dump.of_entries(entries)
         dump.add(Dump.of_entries(self._before), -1)
-        dump.drop_roots(lambda key: key[0] == __file__ or key in (_DISABLE, _GET_STATS))
+        dump.drop_roots(lambda key: key[0] in _STOPPING_FILES or key in (_DISABLE, _GET_STATS))
         self.profile = Profile(self._label, dump)
         own, self._own, self._outer, self._before = self._own, None, None, []
         # After a fork the profile is the parent's.

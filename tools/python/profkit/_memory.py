@@ -90,7 +90,7 @@ class Memory(Report):
         self.unexplained = _unexplained(self.rss, self.traced)
         self.faults -= watch.own_faults
         self._caught_at, self._lines = watch.caught_rss, watch.caught_lines
-        self.peak = NAN if math.isnan(self.rss) else watch.highest
+        self.peak = NAN if math.isnan(self.rss) else max(watch.highest, self.rss)
         self.peak_traced = sum(size for size, _ in self._lines.values()) if self._top > 0 else NAN
         self.peak_unexplained = _unexplained(self._caught_at, self.peak_traced)
 
@@ -103,7 +103,7 @@ class Memory(Report):
         )
         if self._top <= 0:
             return deltas
-        is_near_peak = not self._caught_at < 0.95 * self.peak - 2**20
+        is_near_peak = not self._caught_at < 0.9 * self.peak - 2**20
         moment = "at the peak:" if is_near_peak else f"at {_size(self._caught_at, '+')}:"
         return (
             f"{deltas}at the end:  tracemalloc explains {_size(self.traced)}; unexplained "
