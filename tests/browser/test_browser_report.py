@@ -131,6 +131,24 @@ def test_the_address_restores_a_row_far_down_a_sorted_table(show):
     assert page.text("tr[aria-selected=true] .name") == "f499" and len(page.names()) < 100
 
 
+@pytest.mark.parametrize("options, tab, first", [
+    (["--invert"], "Call tree", "<recv>"), (["--peek", "query"], "Peek", "query"),
+    (["--view", "edges"], "Edges", "<recv>"),
+])
+def test_options_choose_what_the_page_opens_on(show, options, tab, first):
+    page = show(SHOP, *options, "--ignore", "rank", "--hide", "main")
+    assert (page.text("nav [aria-selected=true]"), page.names()[0]) == (tab, first)
+
+
+def test_the_page_forbids_requests_and_the_tests_would_notice_one(show):
+    page = show(SHOP)
+    assert page.requests() == {page.opened.pop()}
+    page.script("fetch('data:,x').catch(() => {})")
+    page.wait(lambda: any("Content Security Policy" in line for line in page.complaints()))
+    page.settle()
+    page.complaints()
+
+
 def test_a_mangled_address_is_harmless(show):
     page = show(STEPS, fragment="tab=x&zoom=-1&row=1e9&fn=length&metric=n&time=3~1&sort.flat=%&q=(")
     assert page.fault_in_any_tab() is None

@@ -4,13 +4,14 @@ import os
 import random
 import resource
 import subprocess
+import sys
 
 import pytest
 from pytest import approx
 
 from dumps import call, dump_of, shop
 from pages import HOSTILE_NAMES, data_of, rows_of, table_of
-from support import SAMPLES
+from support import ROOT, SAMPLES
 from traces import counter, span, trace
 
 FIGURES = ("cumulative", "self", "calls")
@@ -55,6 +56,23 @@ def test_the_page_has_the_views_that_the_input_supports(page, sample, views, has
     data = page(SAMPLES / sample)
     assert {table["name"] for table in data["tables"]} == set(views.split())
     assert ("timeline" in data) == has_timeline and "pruned" not in data
+
+
+def test_every_part_of_a_trace_is_in_the_page(page, write, tmp_path):
+    write("job.py", """import profkit
+@profkit.lines
+def work():
+    return sum(range(1000))
+with profkit.block("step"):
+    profkit.profile(work)
+""")
+    subprocess.run([sys.executable, "job.py"], cwd=tmp_path, check=True, capture_output=True,
+                   env={**os.environ, "PROFKIT_TRACE": "t.bin",
+                        "PYTHONPATH": ROOT / "tools/python"})
+    data = page("t.bin")
+    assert [row["name"] for row in rows_of(data, "blocks")] == ["step"]
+    assert "work" in [row["name"] for row in rows_of(data, "flat")]
+    assert "return sum(range(1000))" in [row["source"] for row in rows_of(data, "lines")]
 
 
 def test_the_extension_chooses_the_page_and_it_is_the_same_each_time(profgraph, write, tmp_path):

@@ -111,15 +111,17 @@ static const char *shown_path(const page *built, const char *path, const short_p
     return built->strip_dirs && slash ? slash + 1 : pa_path_within_library(path);
 }
 
-static bool starts_with(const char *string, const char *start) {
-    return strncmp(string, start, strlen(start)) == 0;
-}
-
 /* It only chooses a colour. */
 static bool is_library(const char *path) {
-    return pa_path_within_library(path) != path || strchr("<[", *path) || strstr(path, ".so") ||
-           strstr(path, "node_modules/") || starts_with(path, "node:") ||
-           starts_with(path, "torch/");
+    static const char *const starts[] = {"<",         "[",      "node:", "torch/", "/usr/include/",
+                                         "/usr/lib/", "/rustc/"};
+    static const char *const parts[] = {".so", "node_modules/", "/pkg/mod/", "/.cargo/"};
+    bool found = pa_path_within_library(path) != path;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        found |= strncmp(path, starts[i], strlen(starts[i])) == 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        found |= strstr(path, parts[i]) != NULL;
+    return found;
 }
 
 /* A file is [shown path, whether a library's, whole path]. */
@@ -145,11 +147,10 @@ static void put_function(page *built, const pa_function *function, const short_p
     text *json = &built->functions.items;
     bool has_file = function->file && *function->file && strcmp(function->file, "~") != 0;
     const char *path = has_file ? function->file : function->object;
-    bool names_a_path = function->name == function->file || function->name == function->object;
+    bool names_a_path = path && function->name == path;
     text whole = {0};
     text name = {0};
-    text_add_printable(&whole,
-                       names_a_path ? shown_path(built, function->name, paths) : function->name);
+    text_add_printable(&whole, names_a_path ? shown_path(built, path, paths) : function->name);
     text_add(&name, text_of(&whole));
     abbreviate_name(&name, *function->name == '<' ? 0 : LONGEST_WHOLE_NAME);
     text_add(json, "[");

@@ -40,7 +40,6 @@ size_t page_add_function(page *built, const pa_function *function, const short_p
 
 /* A warning that the page already holds is not added again. */
 void page_add_warning(page *built, const pa_warning *warning);
-void page_add_warnings(page *built, const pa_table *table);
 
 /* The front end chooses how to draw a table by its name, which is mostly that of its view. */
 void page_add_table(page *built, const pa_table *table, const char *name);

@@ -172,11 +172,6 @@ void page_add_rows(page *built, const pa_table *table, const char *name, const p
     wording_free(&of.words);
 }
 
-void page_add_warnings(page *built, const pa_table *table) {
-    for (size_t i = 0; pa_table_warning(table, i); i++)
-        page_add_warning(built, pa_table_warning(table, i));
-}
-
 void page_add_table(page *built, const pa_table *table, const char *name) {
     page_add_rows(built, table, name, NULL, pa_table_describe(table)->row_count, 0);
 }

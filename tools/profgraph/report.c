@@ -113,7 +113,8 @@ static pa_view_options options_for(const report *r, const char *view, const pa_m
         options.skip_first = is(view, "blocks") || is(view, "ticks") ? options.skip_first : 0;
     }
     pa_error err;
-    if (!is(r->opening, view) && (is(view, "summary") || !pa_view_check(view, &options, &err)))
+    bool has_own_order = is(view, "summary") || is(view, "lines");
+    if (!is(r->opening, view) && (has_own_order || !pa_view_check(view, &options, &err)))
         options.sort = NULL;
     if (!options.top || rows < options.top)
         options.top = rows == SIZE_MAX ? 0 : rows;
@@ -132,8 +133,7 @@ static pa_table *try_view(const report *r, const char *view, const pa_view_optio
     return table;
 }
 
-/* A limit on rows turns a line profile's annotated source into a ranking, so it is a last resort.
- */
+/* A limit on rows turns annotated source into a ranking, so it is the last resort. */
 static pa_table *try_lines(const report *r, const pa_view_options *options) {
     pa_view_options whole = *options;
     whole.top = r->asked->top;
@@ -293,6 +293,8 @@ void fill_report(page *built, const pa_profile *profile, const char *view,
     pa_table *summary = try_briefly(
         profile, "summary", (pa_view_options){.size = sizeof *options, .metric = options->metric});
     find_metrics(&r, summary);
+    /* Every function's callers come from the edges, so a pattern gets a table of its own. */
+    view = is(view, "edges") && options->peek ? "peek" : view;
     pa_table *opening = NULL;
     if (view || options->peek || options->skip_first ||
         (options->flags & (PA_VIEW_INVERT | PA_VIEW_EACH))) {

@@ -10,6 +10,12 @@ extern const renderer csv_renderer;
 extern const renderer markdown_renderer;
 extern const renderer dot_renderer;
 
+const renderer html_renderer = {
+    .about = {"html", "one interactive page with every view, which needs no server"},
+    .extensions = {".html", ".htm"},
+    .for_people = true,
+};
+
 static const renderer *const renderers[] = {
     &text_renderer,     &json_renderer, &csv_renderer,
     &markdown_renderer, &html_renderer, &dot_renderer,

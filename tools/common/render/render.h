@@ -22,6 +22,7 @@ typedef struct renderer {
     void (*render)(FILE *out, const pa_table *table, const render_options *options);
 } renderer;
 
+/* It has no `render`: a page holds many tables, and is made with page/page.h. */
 extern const renderer html_renderer;
 
 /* NULL past the last. */

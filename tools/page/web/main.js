@@ -39,7 +39,7 @@ function tableTab(name, label, makeView) {
 
 function profileTabs() {
   const own = ['summary', 'tree', 'inverted', 'flat', 'lines'];
-  if (findTable('flat')) own.push('edges');
+  if ((report.opening || {}).view !== 'edges') own.push('edges');
   const others = new Set(
     report.tables.map(table => table.name).filter(name => !own.includes(name)));
   const labelOf = name => TABLE_LABELS.get(name) || name[0].toUpperCase() + name.slice(1);
@@ -103,6 +103,7 @@ class App {
     document.body.append(
       this.makeHeader(), this.makeTabs(), this.panel, this.help, tooltip.element);
     document.addEventListener('keydown', event => this.press(event));
+    document.addEventListener('pointerdown', () => document.body.classList.remove('tabbing'));
   }
 
   makeHeader() {
@@ -210,6 +211,7 @@ class App {
 
   press(event) {
     const {key} = event;
+    if (key === 'Tab') document.body.classList.add('tabbing');
     if (!isPlainKey(event) || this.help.open ||
       (key !== 'Escape' && event.target.matches('input, select')))
       return;

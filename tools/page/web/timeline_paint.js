@@ -53,7 +53,7 @@ class SpanLane {
   }
 
   paint(context, {from, to, x, width}, ink) {
-    const colours = new Map([[undefined, ink.rest]]);
+    const colours = new Map();
     const paintedTo = [];
     for (const span of this.spans) {
       if (span.end < from || span.start > to) continue;
@@ -62,17 +62,17 @@ class SpanLane {
       const isMatch = search.finds(span.fn);
       if (room < 1 && !isMatch && paintedTo[span.level] === Math.floor(left)) continue;
       paintedTo[span.level] = Math.floor(left);
-      if (!colours.has(span.fn)) colours.set(span.fn, colourOf(span.fn));
+      if (span.fn && !colours.has(span.fn)) colours.set(span.fn, colourOf(span.fn));
       const top = span.level * SPAN_HEIGHT;
-      context.globalAlpha = search.query && !isMatch ? 0.3 : 1;
-      context.fillStyle = isMatch ? ink.match : colours.get(span.fn);
+      const isGrey = !span.fn || (search.query && !isMatch);
+      context.fillStyle = isMatch ? ink.match : isGrey ? ink.rest : colours.get(span.fn);
       context.fillRect(left, top, room > 3 ? room - 1 : Math.max(room, 1), SPAN_HEIGHT - 1);
       if (room < 26) continue;
       context.save();
       context.beginPath();
       context.rect(left, top, room - 4, SPAN_HEIGHT);
       context.clip();
-      context.fillStyle = span.fn ? ink['on-colour'] : ink.text;
+      context.fillStyle = isGrey ? ink.text : ink['on-colour'];
       context.fillText(SpanLane.label(span), left + 5, top + 14);
       context.restore();
     }
