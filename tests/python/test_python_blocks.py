@@ -285,9 +285,8 @@ def test_a_report_leaves_out_other_programs_of_the_trace(programs):
     programs.run("\nwith profkit.block('first'): pass")
     assert programs.value("""
         with profkit.block("second"):
-            pass
-        print(json.dumps([row["path"] for row in profkit.captured().rows()]))
-    """) == ["second"]
+            print(json.dumps([(row["path"], row["open"]) for row in profkit.captured().rows()]))
+    """) == [["second", 1]]
     assert programs.calls(warnings={"several-runs"}) == {"first": 1, "second": 1}
 
 

@@ -13,7 +13,7 @@ from ._tools import ToolError
 
 _LEVELS: dict[str, dict[str, Any]] = {
     "global": {"view": "blocks"},
-    "block": {"view": "ticks", "per_instance": True},
+    "block": {"view": "ticks", "per_instance": True, "all": True},
     "lines": {"view": "lines"},
 }
 

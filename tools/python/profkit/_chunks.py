@@ -16,7 +16,7 @@ NO_TIME = -(2**63)
 NAN = float("nan")
 
 # Types of chunk.
-OPEN, CLOSE, NAMES, SERIES, SPANS, FUNCTIONS, LINES, PART = 1, 2, 3, 4, 5, 8, 10, 12
+OPEN, CLOSE, NAMES, SERIES, SPANS, FUNCTIONS, LINES, SUMMARY, PART = 1, 2, 3, 4, 5, 8, 10, 11, 12
 
 
 class Table(NamedTuple):
@@ -35,6 +35,7 @@ SPAN_TABLE = Table(10, struct.Struct("<qqIIIIIII"))
 TICK_TABLE = Table(11, struct.Struct("<qIIII"))
 ROW_TABLE = Table(17, struct.Struct("<IIddIII"))
 COST_TABLE = Table(18, struct.Struct("<dd"))
+SUMMARY_TABLE = Table(19, struct.Struct("<I"))
 PART_TABLE = Table(22, struct.Struct("<II"))
 FILE_TABLE = Table(23, struct.Struct("B"))
 
@@ -110,6 +111,13 @@ def opening(
     draft = Draft()
     draft.define(WRITER_TABLE, start, wall_clock, *map(draft.string, (producer, command, host)))
     return draft.seal(OPEN)
+
+
+def summary_without_warnings() -> Chunk:
+    """A writer with a summary states its own warnings, so none is given for its open blocks."""
+    draft = Draft()
+    draft.define(SUMMARY_TABLE, 0)
+    return draft.seal(SUMMARY)
 
 
 def part(name: str, number: int, file: bytes) -> Chunk:

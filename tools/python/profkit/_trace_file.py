@@ -174,5 +174,7 @@ def excerpt(
         if writer == own_id:
             own_number = number - shifts[writer]
     if own_number is not None:
-        yield chunks.frame(own_id, own_number + 1, Chunk(chunks.CLOSE))
+        # This process is alive, and knows that its open blocks are still running.
+        yield chunks.frame(own_id, own_number + 1, chunks.summary_without_warnings())
+        yield chunks.frame(own_id, own_number + 2, Chunk(chunks.CLOSE))
     yield chunks.frame(around, 1, Chunk(chunks.CLOSE))
