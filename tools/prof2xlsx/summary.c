@@ -132,10 +132,13 @@ static void put_finding(front *page, text *line, const pa_table *table, size_t r
     size_t value = pa_table_find_column(table, "value");
     const char *unit = text_at(table, row, "unit");
     text_add(line, text_at(table, row, "statement"));
-    put_amount(page, text_of(line), wanted,
-               amount_cell(pa_table_number(table, row, value), unit,
-                           pa_table_is_estimate(table, row, value)),
-               unit, pa_table_number(table, row, pa_table_find_column(table, "share")));
+    const pa_metric *metric = pa_table_describe(table)->metric;
+    cell amount = amount_cell(pa_table_number(table, row, value), unit,
+                              pa_table_is_estimate(table, row, value));
+    if (strcmp(unit, metric->unit) == 0 && metric->total != 0)
+        amount = aligned_with(amount, metric->total, unit);
+    put_amount(page, text_of(line), wanted, amount, unit,
+               pa_table_number(table, row, pa_table_find_column(table, "share")));
     text_clear(line);
 }
 
@@ -181,8 +184,9 @@ static void write_costliest(front *page, const run *only) {
         double value = pa_table_number(table, row, cost);
         text_clear(&line);
         add_chart_label(&line, &words, row);
+        cell amount = amount_cell(value, metric->unit, pa_table_is_estimate(table, row, cost));
         put_amount(page, text_of(&line), LOOK_PLAIN,
-                   amount_cell(value, metric->unit, pa_table_is_estimate(table, row, cost)),
+                   aligned_with(amount, pa_table_number(table, 0, cost), metric->unit),
                    metric->unit, share_of_total(&words, value));
     }
     add_share_bars(page->owner, page->sheet, first_row, words.info->row_count, FRONT_FIGURES);

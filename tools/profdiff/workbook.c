@@ -77,6 +77,7 @@ typedef struct charted {
     front *page;
     const wording *words;
     const char *title, *unit;
+    double total; /* of the base; NaN for series */
     size_t heading_row, row_count;
 } charted;
 
@@ -94,7 +95,8 @@ static void put_change(charted *section, size_t row, const double *figures, look
     cell cells[1 + FRONT_FIGURES] = {text_cell(text_of(&name), LOOK_PLAIN)};
     bool is_estimate = pa_table_is_estimate(table, row, pa_table_find_column(table, "change"));
     for (size_t i = 0; i < FRONT_FIGURES; i++)
-        cells[1 + i] = amount_cell(figures[i], section->unit, is_estimate);
+        cells[1 + i] = aligned_with(amount_cell(figures[i], section->unit, is_estimate),
+                                    section->total, section->unit);
     cells[FRONT_FIGURES].shown.is_signed = true;
     cells[FRONT_FIGURES].shown.look = (uint8_t)of_change;
     front_row(section->page, cells, COUNT_OF(cells));
@@ -115,8 +117,13 @@ static void draw(charted *section) {
 /* On a faster machine a regression can have less self cost than before, so the measured figures
  * alone would not show it. */
 static void write_gated(front *page, const report *self, const wording *words) {
-    charted section = {page, words, "The gated cost of each finding", self->info->metric->unit,
-                       0,    0};
+    charted section = {page,
+                       words,
+                       "The gated cost of each finding",
+                       self->info->metric->unit,
+                       self->info->sides[PA_BASE].total,
+                       0,
+                       0};
     for (size_t i = 0; i < self->info->finding_count; i++) {
         const pa_finding *found = pa_diff_finding(self->diff, i);
         if (found->row == PA_UNPAIRED || found->kind == PA_FOUND_OVER_BUDGET ||
@@ -138,6 +145,7 @@ static void write_measured(front *page, const report *self, const wording *words
                        compares_series(self) ? "Utilization"
                                              : "The main changes in self cost, as measured",
                        charted_unit(self->table),
+                       self->info->sides[PA_BASE].total,
                        0,
                        0};
     for (size_t row = 0; row < words->info->row_count; row++) {

@@ -30,6 +30,12 @@ cell amount_cell(double number, const char *unit, bool is_estimate) {
     return value;
 }
 
+cell aligned_with(cell amount, double largest, const char *unit) {
+    if (amount.shown.decimals && isfinite(largest))
+        amount.shown.decimals = decimals_for(fabs(largest), unit);
+    return amount;
+}
+
 cell share_cell(double share, bool is_estimate) {
     return (cell){
         NULL, share, {.notation = NOTATION_PERCENT, .decimals = 1, .is_estimate = is_estimate}};

@@ -27,6 +27,10 @@ static inline bool is_known(cell value) {
 
 /* With as many decimals as suit this number alone. `unit` may be NULL. */
 cell amount_cell(double number, const char *unit, bool is_estimate);
+
+/* Gives a fraction the decimals of the largest amount in its column, so that they line up. */
+cell aligned_with(cell amount, double largest, const char *unit);
+
 cell share_cell(double share, bool is_estimate);
 
 /* How many decimals suit numbers in `unit` that reach `largest` in size. */
