@@ -1,8 +1,8 @@
 /* The records of spans, ticks and events. nest_spans.c puts them together. */
 #include <math.h>
 
-#include "base/huge_pages.h"
 #include "base/inline.h"
+#include "base/pages.h"
 #include "trace/nest_spans.h"
 
 enum {
@@ -64,20 +64,23 @@ static void note_spans(pa_trace_reading *trace) {
     pa_trace_current_writer(trace)->has_costs = true;
 }
 
-/* With the size known, the compiler drops the test of it for each field. */
-static bool read_plain_span(pa_trace_reading *trace, pa_slice record) {
-    return read_span(trace, (pa_slice){record.at, PLAIN_SPAN_SIZE});
-}
-
 static bool read_span_table(pa_trace_reading *trace) {
-    const pa_records *table = &trace->content.of[PA_RECORDS_SPANS];
-    if (table->size != PLAIN_SPAN_SIZE)
-        return pa_trace_each(trace, PA_RECORDS_SPANS, read_span);
+    const pa_records table = trace->content.of[PA_RECORDS_SPANS];
     pa_span_list *pieces = &trace->profile->spans.pieces;
-    if (!pa_array_reserve(pieces, table->count))
-        return false;
-    pa_prefer_huge_pages(pieces->items, pieces->capacity * sizeof *pieces->items);
-    return pa_trace_each(trace, PA_RECORDS_SPANS, read_plain_span);
+    if (table.count && table.size >= PLAIN_SPAN_SIZE) {
+        if (!pa_array_reserve(pieces, table.count))
+            return false;
+        pa_prefault(pieces->items + pieces->count, table.count * sizeof *pieces->items);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < table.count; i++) {
+        pa_slice record = pa_record_at(&table, i);
+        /* With the size known, the compiler drops the test of it for each field. */
+        ok = table.size == PLAIN_SPAN_SIZE
+                 ? read_span(trace, (pa_slice){record.at, PLAIN_SPAN_SIZE})
+                 : read_span(trace, record);
+    }
+    return ok;
 }
 
 bool pa_trace_read_spans(pa_trace_reading *trace) {

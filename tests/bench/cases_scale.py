@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch_like
 from case import Bench, Case, Race, Row, expect_close, report_of
-from inputs import Unavailable, generated
+from inputs import Unavailable, cached, generated
 from measure import Failed
 
 ONE_GIB_IN_MIB = 1024
@@ -32,12 +32,11 @@ def against_one_job(command: list[str], most_wall_ratio: float) -> Race:
 
 
 def gzipped(path: Path) -> Path:
-    packed, unfinished = path.with_name(f"{path.name}.gz"), path.with_suffix(".part")
-    if not packed.exists():
+    def pack(unfinished: Path) -> None:
         with path.open("rb") as plain, gzip.open(unfinished, "wb", compresslevel=1) as out:
             shutil.copyfileobj(plain, out, 2**20)
-        unfinished.rename(packed)
-    return packed
+
+    return cached(path.with_name(f"{path.name}.gz"), pack)
 
 
 def sixteen_files(kind: str, bench: Bench) -> Race:

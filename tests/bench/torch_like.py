@@ -8,6 +8,8 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
+from inputs import cached
+
 MARK = "@@@@"
 FIRST_STEP = 1000
 LAYERS, OPERATORS_IN_LAYER = 60, 40
@@ -101,12 +103,13 @@ def written(path: Path, size: float) -> Figures:
     step = Step()
     text = "".join(step.events).encode()
     count = max(1, round(size / len(text)))
-    if not path.exists():
-        unfinished = path.with_suffix(".part")
+
+    def write(unfinished: Path) -> None:
         with unfinished.open("wb") as out:
             out.write(HEAD.encode())
             for number in range(FIRST_STEP, FIRST_STEP + count):
                 out.write(text.replace(MARK.encode(), str(number).encode()))
             out.write(TAIL.encode())
-        unfinished.rename(path)
+
+    cached(path, write)
     return Figures(count * step.now / 1e9, count * step.kernel_nanoseconds / 1e9)
