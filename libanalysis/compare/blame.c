@@ -128,8 +128,29 @@ static void count_calls(const pa_gate *gate, pa_blame *blame, uint32_t edge, uin
     }
 }
 
+/* Memory is looked for where it is allocated: in the user's innermost code on the path that grew.
+ */
+static pa_blame blame_allocation(const pa_gate *gate, const pa_unit *unit, uint32_t edge) {
+    uint32_t found = unit->item;
+    for (size_t step = 0; edge != PA_NONE && step < MOST_STEPS; step++) {
+        uint32_t at = arc_of(gate, edge).to;
+        bool is_own = !(gate->traits[at] & (PA_IS_SYSTEM | PA_IS_PACKAGE));
+        found = is_own || found == pa_top_level(gate->matched) ? at : found;
+        edge = PA_NONE;
+        double most = unit->growth / 2;
+        PA_EACH (below, gate->matched->graph.leaving, at)
+            if (arc_of(gate, below).to != at && pa_gate_edge_growth(gate, below) > most)
+                edge = below, most = pa_gate_edge_growth(gate, below);
+    }
+    return (pa_blame){pa_gate_is_new(gate, found) ? PA_FOUND_NEW_FUNCTION : PA_FOUND_COSTLIER,
+                      found, PA_NONE, NAN, NAN};
+}
+
 pa_blame pa_blame_unit(const pa_gate *gate, const pa_unit *unit) {
     uint32_t edge = edge_to_blame(gate, unit);
+    if (edge != PA_NONE && !gate->matched->counted &&
+        strcmp(gate->matched->runs[0]->about.unit, "bytes") == 0)
+        return blame_allocation(gate, unit, edge);
     bool is_top = unit->item == pa_top_level(gate->matched);
     bool is_system = gate->traits[unit->item] & PA_IS_SYSTEM;
     uint32_t direct = edge == PA_NONE ? PA_NONE : arc_of(gate, edge).to;

@@ -6,7 +6,6 @@
 #include "compare/gate.h"
 
 /* Counts vary a little with a hash seed, unless the whole profile is exact. */
-#define CHANGED_CALLS 1.05
 #define CHANGED_EXACT_CALLS 1.005
 
 static pa_edge_change change_in_counts(const pa_gate *gate, uint32_t edge) {
@@ -20,7 +19,7 @@ static pa_edge_change change_in_counts(const pa_gate *gate, uint32_t edge) {
     double *rates = gate->scratch[0];
     for (uint32_t run = 0; run < matched->run_count; run++)
         rates[run] = calls[run] / (entries[run] > 1 ? entries[run] : 1);
-    double margin = gate->noise == PA_NOISE_NONE ? CHANGED_EXACT_CALLS : CHANGED_CALLS;
+    double margin = gate->noise == PA_NOISE_NONE ? CHANGED_EXACT_CALLS : PA_LEAST_RATIO;
     pa_edge_change change = {PA_STEADY, 0, 0, 0};
     if (pa_least(calls, news) > pa_greatest(calls, olds))
         change.risen_part = 1 - pa_mean(calls, olds) / pa_mean(calls, news);

@@ -95,7 +95,8 @@ static bool add_rise(pa_judging *judging, const pa_unit *judged) {
         judging, judged->is_confirmed ? blame.kind : PA_FOUND_UNCONFIRMED, blame.item);
     finding.other = blame.other == PA_NONE ? NULL : judging->functions[blame.other];
     finding.share = unit == judged ? unit->growth : unit->after - unit->before;
-    finding.after = unit->after * gate->old_total;
+    finding.after =
+        (blame.kind == PA_FOUND_NEW_FUNCTION ? finding.share : unit->after) * gate->old_total;
     finding.before = finding.after - finding.share * gate->old_total;
     finding.p_value = judged->p_value;
     finding.runs_needed = judged->runs_needed;
@@ -145,13 +146,39 @@ static bool add_if_new_test(pa_judging *judging, uint32_t item) {
     return pa_add_finding(judging, finding);
 }
 
+static bool is_like(const pa_gate *gate, uint32_t added, uint32_t removed) {
+    const pa_matched *matched = gate->matched;
+    if (matched->counted)
+        return pa_mean(pa_by_run(matched, matched->edge_calls, added), gate->new_runs) ==
+               pa_mean(pa_by_run(matched, matched->edge_calls, removed), gate->old_runs);
+    double growth = pa_gate_edge_growth(gate, added);
+    return fabs(growth + pa_gate_edge_growth(gate, removed)) < growth / 3;
+}
+
+/* A costly new function that is called as a removed one was. This is only a hint for readers. */
+static void note_if_renamed(pa_judging *judging, uint32_t edge) {
+    const pa_matched *matched = &judging->matched;
+    const pa_gate *gate = &judging->rises;
+    pa_arc arc = matched->arcs.items[edge];
+    if (!pa_gate_is_new(gate, arc.to) || judging->traits[arc.to] ||
+        pa_gate_edge_growth(gate, edge) < judging->options.least_share)
+        return;
+    PA_EACH (other, matched->graph.leaving, arc.from) {
+        uint32_t gone = matched->arcs.items[other].to;
+        if (!matched->items[gone].runs_in[PA_HEAD] && !judging->traits[gone] &&
+            is_like(gate, edge, other))
+            judging->verdicts[arc.to].note = judging->verdicts[gone].note = "renamed?";
+    }
+}
+
 /* Says why a row whose self cost moved has no finding. */
 static void explain(pa_judging *judging, uint32_t item) {
     const pa_matched *matched = &judging->matched;
     pa_item_verdict *verdict = &judging->verdicts[item];
     if (judging->traits[item] & PA_IS_IGNORED)
         verdict->note = "ignored";
-    if (verdict->note || verdict->standing != PA_UNCHANGED || !matched->items[item].spelling)
+    if (verdict->note || verdict->standing != PA_UNCHANGED ||
+        !matched->items[item].runs_in[PA_BASE] || !matched->items[item].runs_in[PA_HEAD])
         return;
     double change = pa_item_median(judging, matched->self, item, PA_HEAD) -
                     pa_item_median(judging, matched->self, item, PA_BASE);
@@ -161,7 +188,9 @@ static void explain(pa_judging *judging, uint32_t item) {
     if (judging->traits[item] & PA_HAS_OWN_LIMIT)
         verdict->note = "within budget";
     else if (gate->carried[item] * gate->old_total >= fabs(change) / 2)
-        verdict->note = change > 0 ? "called more" : "called less";
+        verdict->note = !matched->counted ? "see caller"
+                        : change > 0      ? "called more"
+                                          : "called less";
     else if (!pa_gate_tests_costs(gate))
         verdict->standing = PA_UNCONFIRMED;
 }
@@ -180,6 +209,8 @@ bool pa_judge_functions(pa_judging *judging) {
         ok = !rises->units.items[i].is_suspect || add_rise(judging, &rises->units.items[i]);
     for (size_t i = 0; ok && i < judging->falls.units.count; i++)
         ok = add_fall(judging, &judging->falls.units.items[i]);
+    for (uint32_t edge = 0; edge < judging->matched.arcs.count; edge++)
+        note_if_renamed(judging, edge);
     for (uint32_t item = 0; ok && item < judging->matched.item_count; item++) {
         ok = !(judging->traits[item] & PA_IS_TEST) || add_if_new_test(judging, item);
         explain(judging, item);

@@ -7,23 +7,29 @@
 
 enum {
     RUNS_TO_STAND_FOR_BOTH = 3, /* on one side, if the other has only one */
+    MOST_BORROWED_FREEDOM = 6,
     MOST_RUNS_SUGGESTED = 50
 };
 
-#define LEAST_RATIO 1.05
+/* A function's speed beside the others' shifts between batches, however many runs they have: by a
+ * fixed amount, and by a part of its spread, since a machine's load lasts longer than a run. */
+#define BATCH_VARIANCE (0.03 * 0.03)
+#define LASTING_PART 0.06
 
-/* A function's speed beside the others' shifts this much between batches, however many runs. */
-#define BATCH_VARIANCE (0.04 * 0.04)
+/* Interpreted functions all run in one loop, and so slow down together. Compiled ones, which is
+ * what samplers mostly see, each take a shared core or cache in their own way. */
+#define SAMPLED_BATCH_VARIANCE (0.08 * 0.08)
+#define MOST_DRIFT (0.25 * 0.25)
+#define MOST_DRIFT_WEIGHT 0.1
+
+#define LONGEST_STALL_SECONDS 0.05
 
 /* The chance that noise may have of showing as much is shared out by size, which keeps a small
  * function that was hit by one time slice quiet. */
 #define SENSITIVITY 0.3
 #define MOST_WEIGHT 0.2
 #define SAMPLING_ERROR_RATE 0.01
-#define SUSPECT_P_VALUE 0.25
-
-/* Calls that went away may have been this much costlier than the runs show. */
-#define COUNT_SAFETY 2.0
+#define SUSPECT_P_VALUE 0.15
 
 double pa_gate_share(const pa_gate *gate, const double *costs, pa_run_range runs) {
     double sum = 0;
@@ -32,7 +38,7 @@ double pa_gate_share(const pa_gate *gate, const double *costs, pa_run_range runs
     return sum / runs.count;
 }
 
-static double *shares_of(const pa_gate *gate, const double *costs) {
+double *pa_gate_shares(const pa_gate *gate, const double *costs) {
     for (uint32_t run = 0; run < gate->matched->run_count; run++)
         gate->scratch[0][run] = pa_positive_part(costs[run]) * gate->scales[run];
     return gate->scratch[0];
@@ -49,17 +55,28 @@ static double allowed_p_value(const pa_unit *unit, double growth) {
     return SENSITIVITY * fmin(unit->after - growth + PA_LOG_OFFSET, MOST_WEIGHT);
 }
 
+/* In a lone run, the time that the process spent pre-empted may all have fallen in one function. */
+static double stall_share(const pa_gate *gate) {
+    bool is_time = strcmp(gate->matched->runs[0]->about.unit, "seconds") == 0;
+    return gate->noise == PA_NOISE_TIMED && is_time ? LONGEST_STALL_SECONDS / gate->old_total : 0;
+}
+
 /* Welch's test that the unit grew by over half of the least share, given so many runs a side. */
 static double p_value_with(const pa_gate *gate, const pa_unit *unit, double growth, double old_runs,
                            double new_runs) {
     double after = unit->after + PA_LOG_OFFSET;
-    double excess = log(after / (after - growth + gate->options.least_share / 2));
+    double margin = gate->options.least_share / 2 + (new_runs == 1 ? stall_share(gate) : 0);
+    double excess = log(after / (after - growth + margin));
     double olds = unit->estimates[0].spread / old_runs;
     double news = unit->estimates[1].spread / new_runs;
-    double weighed = olds * olds / (old_runs + 1) + news * news / (new_runs + 1);
+    /* A lone run borrows its spread, and so how well that is known. */
+    double borrowed = fmin(old_runs + new_runs, MOST_BORROWED_FREEDOM);
+    double weighed = olds * olds / (old_runs > 1 ? old_runs + 1 : borrowed) +
+                     news * news / (new_runs > 1 ? new_runs + 1 : borrowed);
     double freedom = pa_ratio((olds + news) * (olds + news), weighed, old_runs + new_runs + 2);
-    return pa_student_tail(excess / sqrt(olds + news + BATCH_VARIANCE + gate->speed_variance),
-                           freedom);
+    double lasting = LASTING_PART * (unit->estimates[0].spread + unit->estimates[1].spread);
+    double variance = olds + news + lasting + unit->batch_variance;
+    return pa_student_tail(excess / sqrt(variance + gate->speed_variance), freedom);
 }
 
 static double p_value_of(const pa_gate *gate, const pa_unit *unit, double growth) {
@@ -91,56 +108,18 @@ static bool exceeds_sampling_error(const pa_gate *gate, const pa_unit *unit, dou
 
 static bool matters(const pa_gate *gate, const pa_unit *unit, double growth) {
     return growth >= gate->options.least_share &&
-           (gate->noise == PA_NOISE_NONE || unit->after >= LEAST_RATIO * (unit->after - growth));
+           (gate->noise == PA_NOISE_NONE || unit->after >= PA_LEAST_RATIO * (unit->after - growth));
 }
 
 static bool costs_confirm(const pa_gate *gate, const pa_unit *unit, double growth) {
     if (!matters(gate, unit, growth) || !pa_gate_tests_costs(gate))
         return false;
     if (gate->noise == PA_NOISE_NONE) {
-        const double *shares = shares_of(gate, unit->costs);
+        const double *shares = pa_gate_shares(gate, unit->costs);
         return pa_least(shares, gate->new_runs) > pa_greatest(shares, gate->old_runs);
     }
     return p_value_of(gate, unit, growth) <= allowed_p_value(unit, growth) &&
            exceeds_sampling_error(gate, unit, growth, 0);
-}
-
-/* What extra calls cost in the quickest run, less a generous reckoning of what they replace. */
-static double net_of_counts(const pa_gate *gate, const pa_unit *unit) {
-    const pa_matched *matched = gate->matched;
-    const double *self = pa_by_run(matched, matched->self, unit->item);
-    double added = 0;
-    double lost = 0;
-    double call_balance = 0;
-    bool has_new_call = false;
-    PA_EACH (edge, matched->graph.leaving, unit->item) {
-        pa_edge_change change = gate->edges[edge];
-        if (change.trend == PA_STEADY)
-            continue;
-        bool recurses = matched->arcs.items[edge].to == unit->item;
-        const double *shares =
-            shares_of(gate, recurses ? self : pa_by_run(matched, matched->edge_costs, edge));
-        const double *calls = pa_by_run(matched, matched->edge_calls, edge);
-        added += change.added_part * pa_least(shares, gate->new_runs);
-        lost += change.lost_part * pa_median(shares, gate->old_runs, gate->scratch[1]);
-        call_balance += pa_mean(calls, gate->new_runs) - pa_mean(calls, gate->old_runs);
-        has_new_call |= change.added_part == 1;
-    }
-    /* As many calls, to other functions, are what a rename looks like. */
-    double net = added - COUNT_SAFETY * (call_balance == 0 ? 2 : 1) * lost;
-    if (!has_new_call)
-        return net;
-    /* A new call may only do what the function did itself. */
-    const double *shares = shares_of(gate, self);
-    double old_self = pa_median(shares, gate->old_runs, gate->scratch[1]);
-    return net - COUNT_SAFETY * old_self + fmin(old_self, pa_least(shares, gate->new_runs));
-}
-
-static bool counts_confirm(const pa_gate *gate, const pa_unit *unit) {
-    if (!gate->matched->counted || !unit->is_edited || !(unit->growth >= gate->options.least_share))
-        return false;
-    double net = net_of_counts(gate, unit) - gate->carried[unit->item];
-    return net >= 2 * gate->options.least_share && unit->growth >= net / 2;
 }
 
 static double runs_to_settle(const pa_gate *gate, const pa_unit *unit) {
@@ -171,14 +150,12 @@ static double vanished_beside(const pa_gate *gate, uint32_t item) {
 }
 
 static void judge(const pa_gate *gate, pa_unit *unit) {
-    unit->before = pa_positive_part(exp(unit->estimates[0].mean) - PA_LOG_OFFSET);
-    unit->after = pa_positive_part(exp(unit->estimates[1].mean) - PA_LOG_OFFSET);
     double own_growth = unit->after - unit->before * fmax(1, unit->call_ratio);
     if (gate->noise == PA_NOISE_SAMPLED && matters(gate, unit, own_growth))
         own_growth -= vanished_beside(gate, unit->item);
     unit->growth = fmin(own_growth, unit->after - unit->before - gate->carried[unit->item]);
     bool by_costs = costs_confirm(gate, unit, unit->growth);
-    unit->is_confirmed = by_costs || counts_confirm(gate, unit);
+    unit->is_confirmed = by_costs || pa_counts_confirm(gate, unit);
     unit->grew_itself = unit->is_confirmed || costs_confirm(gate, unit, own_growth);
     if (!matters(gate, unit, unit->growth) || gate->noise == PA_NOISE_NONE)
         return;
@@ -187,6 +164,36 @@ static void judge(const pa_gate *gate, pa_unit *unit) {
     unit->is_suspect = !unit->is_confirmed && !(unit->p_value > SUSPECT_P_VALUE);
     if (unit->is_suspect)
         unit->runs_needed = runs_to_settle(gate, unit);
+}
+
+/* How much further a unit moved than its runs explain, and the weight of that as evidence. */
+static pa_weighted drift_of(const pa_unit *unit) {
+    if (unit->is_edited || unit->waiting > 0 || fabs(log(unit->call_ratio)) > log(PA_LEAST_RATIO))
+        return (pa_weighted){0, 0};
+    const pa_estimate *sides = unit->estimates;
+    double moved = pow(sides[1].mean - sides[0].mean, 2);
+    double explained = sides[0].spread / sides[0].runs + sides[1].spread / sides[1].runs;
+    return (pa_weighted){fmin(moved - explained, MOST_DRIFT),
+                         fmin(fmin(unit->before, unit->after), MOST_DRIFT_WEIGHT)};
+}
+
+/* Another job on the same core or cache slows some functions more than others, for a whole batch.
+ * How far the other units drifted shows how far this one may have. */
+static void find_batch_variances(pa_gate *gate) {
+    bool drifts = gate->noise == PA_NOISE_SAMPLED && !(gate->options.flags & PA_JUDGE_ALTERNATED);
+    double sum = 0;
+    double weight = 0;
+    for (size_t i = 0; i < gate->units.count; i++) {
+        pa_weighted drift = drift_of(&gate->units.items[i]);
+        sum += drift.weight * drift.value;
+        weight += drift.weight;
+    }
+    for (size_t i = 0; i < gate->units.count; i++) {
+        pa_weighted own = drift_of(&gate->units.items[i]);
+        double others = pa_ratio(sum - own.weight * own.value, weight - own.weight, 0);
+        gate->units.items[i].batch_variance =
+            drifts ? fmax(SAMPLED_BATCH_VARIANCE, 2 * others) : BATCH_VARIANCE;
+    }
 }
 
 bool pa_gate_run(pa_gate *gate) {
@@ -200,6 +207,7 @@ bool pa_gate_run(pa_gate *gate) {
     if (gate->arena.failed || !pa_find_edge_changes(gate) || !pa_find_units(gate) ||
         !pa_find_speeds(gate) || !pa_find_carried_growth(gate) || !pa_estimate_units(gate))
         return false;
+    find_batch_variances(gate);
     for (size_t i = 0; i < gate->units.count; i++)
         judge(gate, &gate->units.items[i]);
     return true;

@@ -15,6 +15,9 @@
  * than this are not judged. */
 #define PA_LEAST_UNIT 0.002
 
+/* A unit must grow by this factor, and calls by this one count as changed. */
+#define PA_LEAST_RATIO 1.05
+
 /* Added before taking a logarithm, so that the noise of next to nothing counts as little. */
 #define PA_LOG_OFFSET 0.001
 
@@ -48,7 +51,8 @@ typedef struct pa_unit {
     pa_estimate estimates[2];
 
     double before, after;
-    double growth; /* after less before, less what more calls from above explain */
+    double batch_variance; /* that more runs would not remove */
+    double growth;         /* after less before, less what more calls from above explain */
     double p_value, runs_needed;
     bool is_confirmed;
     bool is_suspect;  /* it grew enough to matter, if that is no noise */
@@ -71,7 +75,8 @@ typedef struct pa_gate {
 
     double *scales; /* by run: from a cost to a share */
     double old_total;
-    double speed_ratio;    /* NaN where it does not apply or cannot be told */
+    double speed_ratio; /* NaN where it does not apply or cannot be told */
+    double scatter;     /* how far unchanged code strays from that, as a deviation of logarithms */
     double speed_variance; /* of its logarithm, where too little unchanged code vouches for it */
     double *carried; /* by item: its growth that came from above, so is a caller's to answer for */
 } pa_gate;
@@ -100,11 +105,18 @@ static inline bool pa_gate_is_new(const pa_gate *gate, uint32_t item) {
     return gate->matched->items[item].runs_in[gate->old_side] == 0;
 }
 
+/* Figures by run as shares, in the first scratch array. */
+double *pa_gate_shares(const pa_gate *gate, const double *costs);
+
 /* Its steps, in their order. */
 bool pa_find_edge_changes(pa_gate *gate);
 bool pa_find_units(pa_gate *gate);
 bool pa_find_speeds(pa_gate *gate);
 bool pa_find_carried_growth(pa_gate *gate);
 bool pa_estimate_units(pa_gate *gate);
+
+/* The test that needs only one run a side. Where the unit's own figure was disturbed, this puts
+ * that of the counts in its growth. */
+bool pa_counts_confirm(const pa_gate *gate, pa_unit *unit);
 
 #endif

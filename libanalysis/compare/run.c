@@ -248,13 +248,17 @@ static const compared_view *choose_view(const pa_profile *whole, const pa_run_op
                                         pa_error *err) {
     const char *name = options->view;
     const pa_profile *usual = pa_profile_choose_part(whole, PA_HAS_COSTS, options->metric);
-    if (!name && pa_profile_has_only_blocks(usual))
+    if (!name && usual->spans.pieces.count && pa_profile_has_only_blocks(usual))
         name = "blocks";
     pa_buffer choices = {0};
     const compared_view *chosen = NULL;
     bool ok = true;
     for (size_t i = 0; ok && !chosen && i < PA_COUNT_OF(views); i++) {
-        if (!part_for(name ? whole : usual, &views[i], options->metric))
+        const pa_profile *part = part_for(name ? whole : usual, &views[i], options->metric);
+        /* A recorder's trace can hold blocks, but mostly has only series. */
+        if (!part || (!name && (part->evidence & PA_HAS_SPANS) && !part->spans.pieces.count &&
+                      !(part->evidence & PA_HAS_DEVICES) && part->series.count &&
+                      views[i].add_row != add_series))
             continue;
         chosen = !name || strcmp(name, views[i].about.name) == 0 ? &views[i] : NULL;
         ok = pa_buffer_printf(&choices, "%s%s", choices.count ? ", " : "", views[i].about.name);

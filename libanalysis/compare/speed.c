@@ -7,19 +7,18 @@
 /* Pre-emption lands mostly in long functions, so anchors weigh by their share. Without a cap, a
  * function that holds most of the time would explain its own slowdown away. */
 #define MOST_ANCHOR_WEIGHT 0.1
-#define STEADY_CALLS 1.05
 #define LEAST_STEADY_SHARE 0.3
 
 /* An anchor that moved this far from the others, in logarithms, is more likely changed itself. */
 #define LEAST_STRAY 0.15
-#define STRAY_DEVIATIONS 4.0
+#define STRAY_DEVIATIONS 2.0
+#define NORMAL_DEVIATION_AT_40 0.524 /* 40% of a normal variable lies this near its mean */
 
-/* One that holds this much of the weight has nothing to be checked against. */
-#define LONE_ANCHOR_PART 0.7
+#define LEAST_ANCHORED_SHARE 0.05
 #define UNKNOWN_SPEED_VARIANCE (0.25 * 0.25)
 
 typedef struct anchor {
-    double weight;
+    double share, weight;
     double *logs; /* by run, less their mean */
     double shift; /* from the old side to the new */
 } anchor;
@@ -39,7 +38,7 @@ static bool follows_machine(const pa_run *run) {
 
 static bool may_anchor(const pa_unit *unit, bool needs_steady_calls) {
     return !unit->is_edited && unit->waiting == 0 && fmin(unit->shares[0], unit->shares[1]) > 0 &&
-           (!needs_steady_calls || fabs(log(unit->call_ratio)) <= log(STEADY_CALLS));
+           (!needs_steady_calls || fabs(log(unit->call_ratio)) <= log(PA_LEAST_RATIO));
 }
 
 /* `costs` is by run, and becomes the anchor's own. */
@@ -56,7 +55,7 @@ static void add_anchor(anchoring *a, double *costs, double share, double call_ra
         costs[run] -= mean;
     double shift = pa_mean(costs, gate->new_runs) - pa_mean(costs, gate->old_runs);
     if (isfinite(shift))
-        a->anchors[a->count++] = (anchor){fmin(share, MOST_ANCHOR_WEIGHT), costs, shift};
+        a->anchors[a->count++] = (anchor){share, fmin(share, MOST_ANCHOR_WEIGHT), costs, shift};
 }
 
 /* Functions that are too small to be units are one anchor together. */
@@ -91,9 +90,12 @@ static bool gather_anchors(anchoring *a) {
     double steady_share = 0;
     for (size_t i = 0; i < gate->units.count; i++)
         steady_share += may_anchor(&gate->units.items[i], true) * gate->units.items[i].shares[0];
+    /* A call that costs less may only do less, so counts must be steady where they can be. */
+    bool needs_steady_calls =
+        steady_share >= LEAST_STEADY_SHARE || (gate->options.flags & PA_JUDGE_ALTERNATED);
     for (size_t i = 0; i < gate->units.count; i++) {
         const pa_unit *unit = &gate->units.items[i];
-        if (may_anchor(unit, steady_share >= LEAST_STEADY_SHARE))
+        if (may_anchor(unit, needs_steady_calls))
             add_anchor(a, memcpy(room + i * runs, unit->costs, runs * sizeof *room),
                        fmin(unit->shares[0], unit->shares[1]), unit->call_ratio);
     }
@@ -101,14 +103,16 @@ static bool gather_anchors(anchoring *a) {
     return true;
 }
 
-static bool has_lone_anchor(const anchoring *a) {
+/* No anchor may outvote all the others. */
+static void cap_heaviest(anchoring *a) {
+    anchor *heaviest = a->anchors;
     double whole = 0;
-    double heaviest = 0;
     for (size_t i = 0; i < a->count; i++) {
         whole += a->anchors[i].weight;
-        heaviest = fmax(heaviest, a->anchors[i].weight);
+        heaviest = a->anchors[i].weight > heaviest->weight ? &a->anchors[i] : heaviest;
     }
-    return heaviest >= LONE_ANCHOR_PART * whole;
+    if (a->count > 1)
+        heaviest->weight = fmin(heaviest->weight, whole - heaviest->weight);
 }
 
 /* Where the anchors are split into two camps, the machine is taken to have changed least. */
@@ -122,8 +126,8 @@ static void drop_strays(anchoring *a) {
     for (size_t i = 0; i < a->count; i++)
         a->values[i].value = fabs(a->values[i].value - centre);
     pa_sort_weighted(a->values, a->count);
-    double reach =
-        fmax(LEAST_STRAY, STRAY_DEVIATIONS * pa_weighted_quantile(a->values, a->count, 0.4));
+    a->gate->scatter = pa_weighted_quantile(a->values, a->count, 0.4) / NORMAL_DEVIATION_AT_40;
+    double reach = fmax(LEAST_STRAY, STRAY_DEVIATIONS * a->gate->scatter);
     size_t kept = 0;
     for (size_t i = 0; i < a->count; i++)
         if (fabs(a->anchors[i].shift - centre) <= reach)
@@ -131,9 +135,21 @@ static void drop_strays(anchoring *a) {
     a->count = kept;
 }
 
-static void measure_speeds(anchoring *a, double *slowness) {
+/* Gives whether enough of the run vouches for the result. */
+static bool measure_speeds(anchoring *a, double *slowness) {
     pa_gate *gate = a->gate;
+    if (a->count == 0)
+        return false;
+    cap_heaviest(a);
     drop_strays(a);
+    /* One function that slowed is no evidence of a slow machine. */
+    if (a->count == 1 && fabs(a->anchors[0].shift) > LEAST_STRAY)
+        return false;
+    double share = 0;
+    for (size_t i = 0; i < a->count; i++)
+        share += a->anchors[i].share;
+    if (share < LEAST_ANCHORED_SHARE && (gate->options.flags & PA_JUDGE_ALTERNATED))
+        return false;
     for (uint32_t run = 0; run < gate->matched->run_count; run++) {
         for (size_t i = 0; i < a->count; i++)
             a->values[i] = (pa_weighted){a->anchors[i].logs[run], a->anchors[i].weight};
@@ -141,6 +157,7 @@ static void measure_speeds(anchoring *a, double *slowness) {
         slowness[run] = pa_weighted_midmean(a->values, a->count);
     }
     gate->speed_ratio = exp(pa_mean(slowness, gate->new_runs) - pa_mean(slowness, gate->old_runs));
+    return share >= LEAST_ANCHORED_SHARE;
 }
 
 bool pa_find_speeds(pa_gate *gate) {
@@ -158,9 +175,7 @@ bool pa_find_speeds(pa_gate *gate) {
         anchoring a = {.gate = gate};
         if (!gather_anchors(&a))
             return false;
-        if (!has_lone_anchor(&a))
-            measure_speeds(&a, slowness);
-        else if (!(gate->options.flags & PA_JUDGE_ALTERNATED))
+        if (!measure_speeds(&a, slowness) && !(gate->options.flags & PA_JUDGE_ALTERNATED))
             gate->speed_variance = UNKNOWN_SPEED_VARIANCE;
     }
     for (uint32_t run = 0; run < matched->run_count; run++)

@@ -108,21 +108,33 @@ static void weigh_runs(const pa_gate *gate, pa_run_range runs, double *weights) 
 }
 
 static pa_estimate estimate(const pa_gate *gate, const pa_unit *unit, pa_run_range runs,
-                            const double *weights) {
+                            const double *run_weights, double *weights) {
     double *logs = gate->scratch[1];
-    pa_estimate found = {0, 0, 0};
-    double squared_weights = 0;
-    for (uint32_t run = runs.first; run < runs.first + runs.count; run++) {
+    uint32_t end = runs.first + runs.count;
+    for (uint32_t run = runs.first; run < end; run++) {
         /* Waiting gets the reading that is kinder to the new side. */
         double scale = gate->scales[run];
         if (unit->waiting > 0 && gate->speed_ratio < 1)
             scale += unit->waiting * (1 / gate->old_total - scale);
         logs[run] = log(unit->costs[run] * scale + PA_LOG_OFFSET);
+    }
+    double usual = pa_median(logs, runs, weights);
+    double sum = 0;
+    /* Noise only adds cost, so a run in which this unit stands out above the rest weighs less too.
+     */
+    for (uint32_t run = runs.first; run < end; run++) {
+        weights[run] = run_weights[run] * exp(-2 * fmax(0, logs[run] - usual));
+        sum += weights[run];
+    }
+    pa_estimate found = {0, 0, 0};
+    double squared_weights = 0;
+    for (uint32_t run = runs.first; run < end; run++) {
+        weights[run] /= sum;
         found.mean += weights[run] * logs[run];
         squared_weights += weights[run] * weights[run];
     }
     found.runs = 1 / squared_weights;
-    for (uint32_t run = runs.first; squared_weights < 1 && run < runs.first + runs.count; run++)
+    for (uint32_t run = runs.first; squared_weights < 1 && run < end; run++)
         found.spread += weights[run] * pow(logs[run] - found.mean, 2) / (1 - squared_weights);
     return found;
 }
@@ -154,7 +166,8 @@ static void assume_spread(pa_gate *gate, pa_unit *unit) {
         double sampling = run->noise == PA_NOISE_SAMPLED
                               ? 1 / fmax(1, run->samples * (unit->shares[0] + unit->shares[1]) / 2)
                               : 0;
-        unit->estimates[side].spread = fmax(known[!side], sampling) + LONE_RUN_SPREAD;
+        unit->estimates[side].spread =
+            fmax(known[!side], sampling) + fmax(LONE_RUN_SPREAD, gate->scatter * gate->scatter);
     }
 }
 
@@ -162,15 +175,20 @@ bool pa_estimate_units(pa_gate *gate) {
     size_t count = gate->units.count;
     double *figures = pa_arena_array(&gate->arena, double, count);
     double *weights = gate->scratch[0];
+    double *room = pa_arena_array(&gate->arena, double, gate->matched->run_count);
+    if (gate->arena.failed)
+        return false;
     weigh_runs(gate, gate->old_runs, weights);
     weigh_runs(gate, gate->new_runs, weights);
-    for (size_t i = 0; figures && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         pa_unit *unit = &gate->units.items[i];
-        unit->estimates[0] = estimate(gate, unit, gate->old_runs, weights);
-        unit->estimates[1] = estimate(gate, unit, gate->new_runs, weights);
+        unit->estimates[0] = estimate(gate, unit, gate->old_runs, weights, room);
+        unit->estimates[1] = estimate(gate, unit, gate->new_runs, weights, room);
+        unit->before = pa_positive_part(exp(unit->estimates[0].mean) - PA_LOG_OFFSET);
+        unit->after = pa_positive_part(exp(unit->estimates[1].mean) - PA_LOG_OFFSET);
         figures[i] = unit->estimates[0].mean + unit->estimates[1].mean;
     }
-    uint32_t *order = figures ? pa_sorted_ids(count, pa_compare_falling, figures) : NULL;
+    uint32_t *order = pa_sorted_ids(count, pa_compare_falling, figures);
     if (!order)
         return false;
     moderate(gate, 0, order, figures);

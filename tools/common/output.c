@@ -135,10 +135,7 @@ static int flush_error(FILE *stream) {
     return fflush(stream) != 0 ? errno : EIO;
 }
 
-void output_close(output *out) {
-    int error_number = flush_error(out->stream);
-    if (error_number == EPIPE)
-        exit(EXIT_SUCCESS);
+static void finish(output *out, int error_number) {
     if (error_number)
         fail_writing(out->name, error_number);
     if (out->stream != stdout && fclose(out->stream) != 0)
@@ -147,4 +144,17 @@ void output_close(output *out) {
         fail_writing(out->name, errno);
     has_temporary = false;
     free(out->final_path);
+}
+
+void output_close(output *out) {
+    int error_number = flush_error(out->stream);
+    if (error_number == EPIPE)
+        exit(EXIT_SUCCESS);
+    finish(out, error_number);
+}
+
+void output_close_and_go_on(output *out) {
+    int error_number = flush_error(out->stream);
+    if (error_number != EPIPE)
+        finish(out, error_number);
 }

@@ -23,4 +23,7 @@ void output_refuse_inputs(const char *path, const pa_profile *profile);
 output output_open(const char *path);
 void output_close(output *out);
 
+/* For a command whose status is its result: a closed pipe does not end it. */
+void output_close_and_go_on(output *out);
+
 #endif

@@ -68,9 +68,10 @@ static void fill_row(const report *self, size_t row, listed_row *listed) {
     const char *status = text_at(self, row, "status");
     const char *note = text_at(self, row, "note");
     bool is_unchanged = strcmp(status, "unchanged") == 0;
-    text_add(&cells[LISTED_STATUS], note && (is_unchanged || strcmp(status, "new") == 0) ? note
-                                    : is_unchanged                                       ? ""
-                                                                                         : status);
+    bool note_says_all = note && (is_unchanged || strstr(note, status));
+    text_add(&cells[LISTED_STATUS], is_unchanged || note_says_all ? "" : status);
+    if (note)
+        text_printf(&cells[LISTED_STATUS], "%s%s", note_says_all ? "" : ", ", note);
     const pa_function *function = pa_table_function(self->table, row, 0);
     add_function_name(&cells[LISTED_NAME], function);
     add_function_place(&cells[LISTED_PLACE], self, function);
@@ -125,11 +126,13 @@ static void add_headings(const report *self, listing *list) {
         "%",      "cum change", strcmp(view, "lines") == 0 ? "hits" : "calls",
         "status", view,         ""};
     for (size_t column = 0; column < LISTED_COLUMN_COUNT; column++) {
+        bool is_plural = column == LISTED_NAME && !is_series(self);
         for (size_t row = 1; row < list->count; row++) {
             size_t width = text_width(text_of(&list->rows[row].cells[column]));
             list->widths[column] = width > list->widths[column] ? width : list->widths[column];
         }
-        text_add(&list->rows[0].cells[column], headings[column]);
+        text_add_bytes(&list->rows[0].cells[column], headings[column],
+                       strlen(headings[column]) - is_plural);
         if (list->widths[column] && strlen(headings[column]) > list->widths[column])
             list->widths[column] = strlen(headings[column]);
     }

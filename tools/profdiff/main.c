@@ -114,7 +114,7 @@ static void write_outputs(const settings *chosen, const report *whole) {
     for (const char *const *path = chosen->outputs; *path; path++) {
         output out = output_open(*path);
         format_of(chosen, *path)->write(out.stream, whole);
-        output_close(&out);
+        output_close_and_go_on(&out);
         was_shown |= output_is_standard(*path);
     }
     /* A job that fails must say why in its log. */

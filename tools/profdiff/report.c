@@ -106,10 +106,13 @@ static void note_gated_cost(report *self) {
         has_gated |= !isnan(found->share) && found->kind != PA_FOUND_OVER_BUDGET &&
                      found->kind != PA_FOUND_TOTAL && found->kind != PA_FOUND_NEW_TEST;
     if (has_gated)
-        text_printf(new_note(self),
-                    "The sentences give gated cost: self cost plus the calls that are made more or "
-                    "less often%s, as a share of the base's total.",
-                    isnan(ratio) ? "" : ", corrected to the base's machine speed");
+        text_printf(
+            new_note(self),
+            "The sentences give gated cost: self cost plus %s%s, as a share of the base's total.",
+            isnan(pa_table_number(self->table, 0, pa_table_find_column(self->table, "calls_after")))
+                ? "the call paths that only one side has"
+                : "the calls that are made more or less often",
+            isnan(ratio) ? "" : ", corrected to the base's machine speed");
     if (!(fmax(ratio, 1 / ratio) >= NOTABLE_SPEED_RATIO))
         return;
     text *note = new_note(self);

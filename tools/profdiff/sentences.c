@@ -90,7 +90,7 @@ static void add_cost_change(text *built, const report *self, const pa_finding *f
     }
     text_add(built, found->kind == PA_FOUND_UNCONFIRMED ? " may cost " : " costs ");
     add_value(built, fabs(found->after - found->before), found->unit);
-    text_add(built, found->after > found->before ? " more" : " less");
+    text_add(built, found->before == 0 ? "" : found->after > found->before ? " more" : " less");
     if (found->other) {
         text_add(built, " in ");
         add_quoted(built, self, found->other);
@@ -103,8 +103,11 @@ static void add_cost_change(text *built, const report *self, const pa_finding *f
 
 static void add_novelty(text *built, const report *self, const pa_finding *found) {
     text_add(built, " is new");
-    if (!found->other)
+    if (!found->other) {
+        text_add(built, ", and costs ");
+        add_value(built, found->after, found->unit);
         return;
+    }
     text_add(built, ", and ");
     add_quoted(built, self, found->other);
     text_add(built, " calls it");
