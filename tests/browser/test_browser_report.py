@@ -21,6 +21,9 @@ def test_the_summary_leads_to_the_views(show):
     page = show(SHOP)
     assert page.text("header .overview") == "cProfile, 10.0 s, 11 calls"
     assert page.texts(".neighbours .name")[:2] == ["<recv>", "query"]
+    assert "profgraph input" not in page.text(".findings")
+    page.click("button", "Commands")
+    assert "profgraph input --view flat" in page.text(".findings")
     page.click(".neighbours .name", "query")
     assert page.text("nav [aria-selected=true]") == "Functions"
     assert page.text(".details h2") == "query"

@@ -33,8 +33,8 @@ def assert_same_rows(ours, theirs, keys):
     ("routes.perf-script.txt", None), ("train.trace.json.gz", "time"),
 ])
 def test_the_page_holds_the_figures_of_the_views(profgraph, page, sample, metric):
-    data = page(SAMPLES / sample, "--all")
-    chosen = [SAMPLES / sample, "--all", *(["--metric", metric] if metric else [])]
+    data = page(SAMPLES / sample, "--all", "--top", 500)
+    chosen = [SAMPLES / sample, "--all", "--top", 500, *(["--metric", metric] if metric else [])]
     for name, options, keys in [
         ("flat", ["--view", "flat", "--sort", "cumulative,self"], (*FIGURES, "name", "estimated")),
         ("edges", ["--view", "edges"], FIGURES),
@@ -158,19 +158,19 @@ def test_source_that_the_profile_quotes_is_shown(page):
 
 def test_a_large_profile_is_pruned_to_the_budget_and_still_adds_up(profgraph, write):
     rng = random.Random(1)
-    weights = [rng.randint(1, 1000) for _ in range(9000)]
+    weights = [rng.randint(1, 1000) for _ in range(2500)]
     name = write("wide.folded", "".join(
-        f"main;group{i % 30};{'long_' * 120}{i} {weight}\n" for i, weight in enumerate(weights)))
+        f"main;group{i % 30};{'long_' * 380}{i} {weight}\n" for i, weight in enumerate(weights)))
     html = profgraph.text(name, "--format", "html", "--sort", "name", "--min-percent", 0)
     data = data_of(html)
-    assert len(html.encode()) < 4.2e6 and data["pruned"]["rows"] < 9000
+    assert len(html.encode()) < 4.2e6 and data["pruned"]["rows"] < 2500
     flat, rows = table_of(data, "flat"), rows_of(data, "flat")
-    assert len(rows) + flat["omittedRows"] == 9031
+    assert len(rows) + flat["omittedRows"] == 2531
     assert sum(row["self"] for row in rows) + flat["omittedSelf"] == sum(weights)
     assert min(row["cumulative"] for row in rows) == sorted(weights)[31 - len(rows)]
     leaves = [row for row in rows_of(data, "tree") if row["depth"] == 2]
     assert sum(row["cumulative"] for row in leaves) == sum(weights)
-    assert sum(row["folded"] or 1 for row in leaves) == 9000
+    assert sum(row["folded"] or 1 for row in leaves) == 2500
 
 
 def test_short_spans_are_joined_and_peaks_survive(page, write):

@@ -48,9 +48,11 @@ void page_put_string(text *json, const char *raw) {
     text printable = {0};
     text fitted = {0};
     text_add_printable(&printable, raw);
-    text_add_fitted(&fitted, text_of(&printable), LONGEST_STRING, ELIDE_MIDDLE);
+    bool is_long = printable.length > LONGEST_STRING;
+    if (is_long)
+        text_add_fitted(&fitted, text_of(&printable), LONGEST_STRING, ELIDE_MIDDLE);
     text_add(json, "\"");
-    for (const char *at = text_of(&fitted); *at;) {
+    for (const char *at = text_of(is_long ? &fitted : &printable); *at;) {
         size_t plain = strcspn(at, "<\"\\");
         text_add_bytes(json, at, plain);
         at += plain;

@@ -32,15 +32,25 @@ function finding(table, row, tabs) {
       command && !(next && table.cell(next, 'command') === command) && el('code', null, command)));
 }
 
-function costliest(table, key, title, open) {
+/* Device time, and a part of a trace, have totals other than the summary's. */
+function costliest(table, summary, key, title, open) {
+  const source = table.metric.total !== summary.metric.total &&
+    el('p.muted.whole', null, `With a total of their own: ${table.overview}`);
   const cost = row => Math.abs(table.cell(row, key));
   const rows = table.rows.filter(row => row.fn && cost(row)).sort((a, b) => cost(b) - cost(a));
-  return rows.length > 0 && card('neighbours', title, el('ul', null,
+  return rows.length > 0 && card('neighbours', title, source, el('ul', null,
     rows.slice(0, COSTLIEST_SHOWN).map(row =>
       el('li', null, el('button', {onclick: () => open(row)},
         el('span.figure', null,
           costCell(figureText(table, row, key), shareOf(table.cell(row, key), table.metric))),
         el('span.label', null, functionLabel(row.fn)))))));
+}
+
+/* Whoever is sent the page may have no profkit to run them with. */
+function commandSwitch() {
+  const toggle = event => event.target.setAttribute('aria-pressed',
+    event.target.parentNode.classList.toggle('with-commands'));
+  return el('button.link.commands', {'aria-pressed': false, onclick: toggle}, 'Commands');
 }
 
 function cautions() {
@@ -72,14 +82,15 @@ class SummaryView {
     this.table = table;
     this.findings = table.rows.map(row => finding(table, row, tabs));
     this.element = el('div.view.summary', {tabindex: -1}, el('div.columns', null,
-      el('div', null, card('findings', 'Findings', el('ul', null, this.findings),
+      el('div', null, card('findings', 'Findings', commandSwitch(), el('ul', null, this.findings),
         table.figures.some(column => column.estimates) &&
           el('p.muted', null, `~ ${table.estimateMeaning}`))),
       el('div', null,
         cautions(),
-        flat && flat.metric.name === table.metric.name && costliest(flat, 'self', 'Most self cost',
-          row => state.go({tab: 'flat', fn: row.fn.id})),
-        kernels && costliest(kernels, 'device_time', 'Most device time',
+        flat && flat.metric.name === table.metric.name &&
+          costliest(flat, table, 'self', 'Most self cost',
+            row => state.go({tab: 'flat', fn: row.fn.id})),
+        kernels && costliest(kernels, table, 'device_time', 'Most device time',
           row => state.go({tab: 'kernels', row: row.index})),
         inputList('Made from', report.inputs, report.inputCount))));
     this.focusTarget = this.element;

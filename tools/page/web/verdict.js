@@ -27,7 +27,8 @@ function largestChanges(table) {
   const isGated = table.rows.some(row => table.cell(row, 'gated_change'));
   const key = isGated ? 'gated_change' : 'change';
   const size = row => Math.abs(table.cell(row, key));
-  const rows = table.rows.filter(size).sort((a, b) => size(b) - size(a)).slice(0, CHANGES_SHOWN);
+  const rows = table.rows.filter(row => size(row) && table.cell(row, 'status') !== 'unchanged')
+    .sort((a, b) => size(b) - size(a)).slice(0, CHANGES_SHOWN);
   const item = row => el('li', null,
     el('button', {onclick: () => state.go({tab: 'changes', fn: row.fn.id, row: null})},
       el('span.change', null, figureText(table, row, key)),
@@ -67,7 +68,7 @@ function changeColour(strength) {
   const hue = strength > 0 ? 4 : 212;
   const depth = Math.sqrt(Math.abs(strength));
   const lightness = isDark() ? 68 - 4 * depth : 91 - 23 * depth;
-  return `hsl(${hue},${(isDark() ? 78 : 92) * Math.sqrt(depth)}%,${lightness}%)`;
+  return `hsl(${hue},${isDark() ? 85 * depth : 92 * Math.sqrt(depth)}%,${lightness}%)`;
 }
 
 function speedDiffers() {
