@@ -4,6 +4,10 @@
 
 #include "base/number.h"
 
+enum {
+    MOST_NUMBERS_PER_NAME = 8 /* Valgrind also numbers functions that never ran */
+};
+
 static const pa_concern name_undefined = {"undefined-name", true};
 
 static bool take_depth(pa_slice *name) {
@@ -36,12 +40,28 @@ static bool take_number(pa_slice *value, uint64_t *number) {
     return true;
 }
 
-static pa_callgrind_name *find(const pa_callgrind_names *table, uint64_t number, uint32_t hash) {
-    pa_probe probe = pa_index_probe(&table->index, hash);
+static uint32_t hash_number(uint64_t number) {
+    return (uint32_t)pa_hash_mix(0, number);
+}
+
+static pa_callgrind_name *find(const pa_callgrind_names *table, uint64_t number) {
+    if (number < table->by_number.count && table->by_number.items[number].text)
+        return &table->by_number.items[number];
+    pa_probe probe = pa_index_probe(&table->index, hash_number(number));
     for (uint32_t place; (place = pa_probe_next(&probe)) != PA_NONE;)
         if (table->list.items[place].number == number)
             return &table->list.items[place].name;
     return NULL;
+}
+
+static bool add(pa_callgrind_names *table, uint64_t number, pa_callgrind_name name) {
+    if (number / MOST_NUMBERS_PER_NAME > table->count++)
+        return pa_array_push(&table->list, (pa_callgrind_numbered){number, name}) &&
+               pa_index_add(&table->index, hash_number(number), (uint32_t)table->list.count - 1);
+    if (!pa_array_extend_to(&table->by_number, (size_t)number + 1))
+        return false;
+    table->by_number.items[number] = name;
+    return true;
 }
 
 bool pa_callgrind_read_name(pa_callgrind_names *table, pa_reading *reading, uint64_t line,
@@ -50,8 +70,7 @@ bool pa_callgrind_read_name(pa_callgrind_names *table, pa_reading *reading, uint
     uint64_t number;
     if (!take_number(&text, &number))
         return intern(table, reading->profile, text, name);
-    uint32_t hash = (uint32_t)pa_hash_mix(0, number);
-    pa_callgrind_name *known = find(table, number, hash);
+    pa_callgrind_name *known = find(table, number);
     if (!text.length && known) {
         *name = *known;
         return true;
@@ -63,15 +82,13 @@ bool pa_callgrind_read_name(pa_callgrind_names *table, pa_reading *reading, uint
                                name->text);
     if (!intern(table, reading->profile, text, name))
         return false;
-    if (known) {
+    if (known)
         *known = *name;
-        return true;
-    }
-    return pa_array_push(&table->list, (pa_callgrind_numbered){number, *name}) &&
-           pa_index_add(&table->index, hash, (uint32_t)table->list.count - 1);
+    return known || add(table, number, *name);
 }
 
 void pa_callgrind_names_free(pa_callgrind_names *table) {
+    pa_array_free(&table->by_number);
     pa_array_free(&table->list);
     pa_index_free(&table->index);
 }

@@ -17,6 +17,8 @@ typedef struct pa_callgrind_numbered {
 /* Set the first field and zero the rest. */
 typedef struct pa_callgrind_names {
     bool of_functions;
+    size_t count;
+    PA_ARRAY(pa_callgrind_name) by_number; /* numbers mostly count up; the others are listed */
     PA_ARRAY(pa_callgrind_numbered) list;
     pa_index index;
 } pa_callgrind_names;

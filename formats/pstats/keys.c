@@ -16,6 +16,7 @@ static void prefetch_functions(const pa_pstats_keys *keys) {
         pa_prefetch(&profile->functions.items[id].name);
         pa_prefetch(&profile->functions.items[id].id);
         if (id < profile->totals.functions.flags.count) {
+            pa_prefetch(&profile->totals.functions.flags.items[id]);
             pa_prefetch(&profile->totals.functions.calls.items[id]);
             pa_prefetch(&profile->totals.functions.costs.items[0].items[id]);
         }

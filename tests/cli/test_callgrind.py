@@ -100,6 +100,20 @@ def test_cost_without_a_line_is_kept(profgraph, write):
     assert found == {("f", None, None): (5,), ("f", None, 3): (2,)}
 
 
+@pytest.mark.parametrize("number", [1, 2**64 - 1])
+def test_calls_along_one_edge_add_up_across_sites_and_blocks(profgraph, write, number):
+    def block(caller, *callees):
+        return f"fn={caller}\n" + "".join(f"cfn={name}\ncalls=1 1\n1 10\n" for name in callees)
+
+    leaf = f"({number})"
+    text = "events: Ir\n" + block("a", f"{leaf} leaf", "other", leaf) + block("b", leaf)
+    text += block("a", leaf) + block("b", "other") + f"fn={leaf}\n1 40\nfn=other\n1 20\n"
+    assert figures(edges(profgraph, write("in", text)), "calls", "cumulative") == {
+        ("a", "leaf"): (3, 30), ("a", "other"): (1, 10),
+        ("b", "leaf"): (1, 10), ("b", "other"): (1, 10),
+    }
+
+
 def test_an_edge_has_a_self_cost_only_where_it_follows(profgraph, write):
     text = (
         block("main", 1, ("a", 1, 12), ("b", 1, 20))

@@ -231,6 +231,12 @@ def test_kernel_symbols_of_another_boot_are_shifted(flat, write, shift, in_modul
         "schedule": "[kernel.kallsyms]", in_module: "/lib/modules/disk.ko"}
 
 
+def test_kernel_symbols_may_be_listed_in_any_order(flat, write):
+    first, alias, schedule, *rest = kallsyms(KERNEL_TEXT).splitlines(keepends=True)
+    path = write("syms", "".join([first, *reversed(rest), alias, schedule]))
+    assert flat(kernel_recording(), "--kallsyms", path)["self"] == {"schedule": 1, "spin": 1}
+
+
 def test_kernel_symbols_come_from_the_cache_and_never_from_another_kernel(flat, write):
     recording = kernel_recording()
     recording.list_build_id("[kernel.kallsyms]", OTHER_BUILD)

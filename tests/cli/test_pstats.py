@@ -2,6 +2,7 @@
 
 import marshal
 import pstats
+import random
 import struct
 import subprocess
 import sys
@@ -134,6 +135,21 @@ def test_shared_edges_callers_and_entries(profgraph, write):
     }
     rows = tree_rows(profgraph.json(write("a.prof", marshal.dumps(stats))))
     assert [rows[f"main;{name}"]["cumulative"] for name in "abcd"] == [1, 1, 1, 1]
+
+
+def test_a_dump_of_many_buffers_keeps_every_figure(profgraph, write):
+    rng = random.Random(1)
+    keys = [(f"m{i % 50}.py", i + 1, f"f{i % 2000}" + "_" * (i % 300)) for i in range(3000)]
+    callers = [{caller: (1, 1, 0.5, rng.random()) for caller in rng.sample(keys, 2)} for _ in keys]
+    # Copied, a function's own key is no reference to the one among its callees' callers.
+    stats = {(*key,): (2, 2, 1.0, 1 + rng.random(), own) for key, own in zip(keys, callers)}
+    path = write("p", marshal.dumps(stats))
+    rows = profgraph.json(path, "--view", "flat")["rows"]
+    assert {key_of(row): row["cumulative"] for row in rows} == {k: v[3] for k, v in stats.items()}
+    rows = profgraph.json(path, "--view", "edges")["rows"]
+    assert {(key_of(row["caller"]), key_of(row["callee"])): row["cumulative"] for row in rows} == {
+        (caller, key): edge[3] for key in stats for caller, edge in stats[key][4].items()
+    }
 
 
 def test_undecodable_bytes_and_nuls_in_names(profgraph, write):

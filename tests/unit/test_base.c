@@ -35,6 +35,20 @@ static void only_whole_numbers_in_range_are_accepted(void **state) {
     assert_false(pa_parse_unsigned(pa_slice_of("18446744073709551616"), &count));
 }
 
+static void a_needle_is_found_where_strstr_finds_it(void **state) {
+    (void)state;
+    uint64_t seed = 3;
+    for (int round = 0; round < 5000; round++) {
+        char texts[2][12] = {{0}};
+        for (uint32_t i = random_below(&seed, 12); i-- > 0;)
+            texts[0][i] = (char)('a' + random_below(&seed, 2));
+        for (uint32_t i = 1 + random_below(&seed, 4); i-- > 0;)
+            texts[1][i] = (char)('a' + random_below(&seed, 2));
+        assert_ptr_equal(pa_slice_find(pa_slice_of(texts[0]), texts[1]),
+                         strstr(texts[0], texts[1]));
+    }
+}
+
 static void partial_sorts_and_the_heap_agree_with_a_stable_sort(void **state) {
     (void)state;
     enum {
@@ -84,6 +98,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(doubles_read_as_strtod_reads_them),
         cmocka_unit_test(only_whole_numbers_in_range_are_accepted),
+        cmocka_unit_test(a_needle_is_found_where_strstr_finds_it),
         cmocka_unit_test(partial_sorts_and_the_heap_agree_with_a_stable_sort),
         cmocka_unit_test(equal_strings_keep_one_address_as_the_pool_grows),
     };
