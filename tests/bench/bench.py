@@ -5,6 +5,7 @@ import importlib
 import sys
 import traceback
 from pathlib import Path
+from typing import Optional
 
 from case import Bench, Case, Race, Row
 from inputs import Unavailable
@@ -41,8 +42,8 @@ def describe_cost(cost: Cost) -> str:
     return ", ".join([*cells, f"{cost.peak_mib:.0f} MiB"])
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
+def verdict(met: Optional[bool]) -> str:
+    return "" if met is None else "met" if met else "MISSED"
 
 
 def targets_of(race: Race, ours: Cost, peer: Cost) -> dict[str, bool]:
@@ -112,7 +113,7 @@ def run_cases(bench: Bench, cases: list[Case]) -> bool:
         print_headings(["Case", "What", "Ours", "Peer or limit", "Target"])
     for name, row in measured:
         print_row([name, row.what, row.ours, row.against, verdict(row.met)])
-        results.append(row.met)
+        results.append(row.met is not False)
     print()
     print_headings(["Case", "Input and work"])
     for case in finished:

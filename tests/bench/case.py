@@ -53,7 +53,8 @@ class Row:
     ours: str
     # The peer's figure, or a limit.
     against: str
-    met: bool
+    # None for a figure that has no target.
+    met: Optional[bool]
 
 
 @dataclass(frozen=True)

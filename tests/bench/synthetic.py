@@ -58,7 +58,7 @@ def speedscope(path: Path) -> None:
     thread = dict(type="sampled", unit="seconds", samples=stacks, weights=[0.01] * SAMPLES)
     content = {
         "$schema": "https://www.speedscope.app/file-format-schema.json",
-        "profiles": [{"name": f"thread {number}", **thread} for number in range(4)],
+        "profiles": [dict(thread, name=f"thread {number}") for number in range(4)],
         "shared": {"frames": frames},
     }
     write_json(path, content)
