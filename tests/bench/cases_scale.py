@@ -62,8 +62,8 @@ def thousand_dumps(bench: Bench) -> Race:
     return Race(many, "ours on ten of them", few, 120, most_memory_ratio=1.5, check=check)
 
 
-def reopening(bench: Bench) -> Race:
-    path, converted = generated(bench.folder, "chrome"), bench.folder / "chrome-x1.bin"
+def reopening(bench: Bench, path: Path) -> Race:
+    converted = path.with_name(f"{path.name}.bin")
     subprocess.run([bench.program("profconv"), str(path), "-o", str(converted)], check=True)
 
     def check(_ours: Path, _theirs: Path) -> None:
@@ -72,6 +72,16 @@ def reopening(bench: Bench) -> Race:
             raise Failed("the converted trace has other rows than its JSON")
 
     return Race(bench.top(converted), "ours on its JSON", bench.top(path), 1 / 5, check=check)
+
+
+def reopening_host_trace(bench: Bench) -> Race:
+    return reopening(bench, generated(bench.folder, "chrome"))
+
+
+def reopening_gpu_trace(bench: Bench) -> Race:
+    path = bench.folder / "torch-500mb"
+    torch_like.written(path, 5e8)
+    return reopening(bench, path)
 
 
 def view_within_a_gib(bench: Bench, path: Path, view: str, truth: torch_like.Figures) -> Row:
@@ -105,6 +115,7 @@ CASES = [
     Case("jobs-gzip", "One trace of 272 MB, gzipped", inflating),
     Case("jobs-split", "One file of perf script, 200 MB", splitting),
     Case("merge-1000", "1,000 dumps of 5,000 functions", thousand_dumps),
-    Case("reopen", "A million spans, converted to trace.bin", reopening),
+    Case("reopen", "A million spans, converted to trace.bin", reopening_host_trace),
+    Case("reopen-gpu", "A torch-like trace of 500 MB, converted", reopening_gpu_trace),
     Case("torch-5gb", "13 million spans and 2.7 million kernels", five_gigabytes, large=True),
 ]
