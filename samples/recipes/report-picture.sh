@@ -3,8 +3,9 @@ root=$SAMPLES/..
 build=${BUILD_DIR:-$root/build}
 cp "$SAMPLES/wordcount.prof" .
 "$build/bin/profgraph" wordcount.prof -o report.html
-sandbox=$([ "$(id -u)" = 0 ] && echo --no-sandbox || true)
-chromium --headless $sandbox --disable-gpu --disable-background-networking --hide-scrollbars \
+flags=(--headless)
+[ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
+chromium "${flags[@]}" --disable-gpu --disable-background-networking --hide-scrollbars \
     --disable-component-update --disable-sync --disable-quic --no-first-run \
     --user-data-dir="$PWD/chromium" --window-size=1100,580 --force-device-scale-factor=1.5 \
     --screenshot="$root/docs/images/report.png" "file://$PWD/report.html#tab=flame&fn=2"
