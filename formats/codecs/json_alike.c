@@ -74,7 +74,7 @@ bool pa_json_skip_like(pa_json *json, pa_json_model *model) {
         return false;
     /* A longer value caused a read, which moved the bytes. */
     uint64_t length = pa_input_offset(input) - offset;
-    if (length <= before.length && length <= PA_JSON_LONGEST_MODEL) {
+    if (before.at && length <= before.length && length <= PA_JSON_LONGEST_MODEL) {
         model->length = (size_t)length;
         memcpy(model->text, before.at, model->length);
     }

@@ -7,8 +7,8 @@
 #include "base/index.h"
 
 typedef struct pa_text_ids {
+    size_t count; /* first, since clang refuses {0} for an atomic pointer */
     _Atomic(struct pa_text_table *) table;
-    size_t count;
     pa_arena arena;
 } pa_text_ids;
 

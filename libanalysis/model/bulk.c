@@ -2,6 +2,10 @@
 
 #include "base/prefetch.h"
 
+enum {
+    STRING_FIELDS = 4
+};
+
 static void prefetch_strings(const pa_pool *pool, const pa_slice *texts, size_t count) {
     uint32_t hashes[PA_BULK];
     const pa_slice *likely[PA_BULK];
@@ -55,9 +59,9 @@ bool pa_profile_functions(pa_profile *profile, const pa_function *functions, siz
 }
 
 static const char **string_of(pa_function *function, size_t field) {
-    const char **fields[] = {&function->name, &function->file, &function->object,
-                             &function->symbol};
-    return field < PA_COUNT_OF(fields) ? fields[field] : NULL;
+    const char **fields[STRING_FIELDS] = {&function->name, &function->file, &function->object,
+                                          &function->symbol};
+    return fields[field];
 }
 
 static bool import_field(pa_profile *profile, pa_function *functions, size_t count, size_t field) {
@@ -83,7 +87,7 @@ static bool import_field(pa_profile *profile, pa_function *functions, size_t cou
 
 bool pa_profile_import_functions(pa_profile *profile, pa_function *functions, size_t count,
                                  uint32_t *ids) {
-    for (size_t field = 0; string_of(functions, field); field++)
+    for (size_t field = 0; field < STRING_FIELDS; field++)
         if (!import_field(profile, functions, count, field))
             return false;
     return pa_profile_functions(profile, functions, count, ids);

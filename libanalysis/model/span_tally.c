@@ -89,7 +89,8 @@ typedef struct counter {
     pa_totals *totals;
     bool with_edges;
     const uint8_t *instances;
-    PA_ARRAY(row) functions, edges;
+    row *functions;
+    PA_ARRAY(row) edges;
 } counter;
 
 static bool enter_edge(counter *c, pa_span_visit *visit, const pa_span_visit *parent) {
@@ -104,7 +105,7 @@ static bool enter_edge(counter *c, pa_span_visit *visit, const pa_span_visit *pa
 /* The mark is the edge that leads to the span, or PA_NONE. */
 static inline bool enter_rows(void *context, pa_span_visit *visit, const pa_span_visit *parent) {
     counter *c = context;
-    c->functions.items[visit->span->function].depth++;
+    c->functions[visit->span->function].depth++;
     visit->mark = PA_NONE;
     return !c->with_edges || !parent || enter_edge(c, visit, parent);
 }
@@ -122,7 +123,7 @@ static inline bool leave_rows(void *context, const pa_span_visit *visit) {
     counter *c = context;
     bool is_open = c->instances[visit->span->instance] & PA_INSTANCE_OPEN;
     uint8_t flags = PA_PRESENT | (is_open ? PA_ESTIMATED_COST : 0);
-    leave_row(&c->functions.items[visit->span->function], visit, flags);
+    leave_row(&c->functions[visit->span->function], visit, flags);
     if (visit->mark != PA_NONE)
         leave_row(&c->edges.items[visit->mark], visit, flags);
     return true;
@@ -139,11 +140,13 @@ static void add_rows(pa_ledger *ledger, const row *rows, size_t count) {
 
 bool pa_spans_tally(const pa_spans *spans, bool with_edges, pa_totals *totals) {
     counter c = {.totals = totals, .with_edges = with_edges, .instances = spans->instances.items};
-    bool ok = pa_array_extend_to(&c.functions, totals->functions.flags.count) &&
-              pa_spans_walk(spans, &(const pa_span_visitor){enter_rows, leave_rows, &c});
-    add_rows(&totals->functions, c.functions.items, c.functions.count);
+    c.functions = calloc(totals->functions.flags.count + 1, sizeof *c.functions);
+    if (!c.functions)
+        return false;
+    bool ok = pa_spans_walk(spans, &(const pa_span_visitor){enter_rows, leave_rows, &c});
+    add_rows(&totals->functions, c.functions, totals->functions.flags.count);
     add_rows(&totals->edges, c.edges.items, c.edges.count);
-    pa_array_free(&c.functions);
+    free(c.functions);
     pa_array_free(&c.edges);
     return ok;
 }
