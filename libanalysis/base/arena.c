@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__SANITIZE_ADDRESS__)
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 /* A block per allocation lets the sanitizer see an overrun. */
 enum {
     SHARED_BLOCK_SIZE = 0

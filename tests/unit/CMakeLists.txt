@@ -11,6 +11,9 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+add_subdirectory(../fuzz ../fuzz)
+target_link_libraries(test_fuzz_cases PRIVATE fuzz_steps)
+
 # Building the samples keeps them compiling, and tells the linter how they are compiled.
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.c)
 add_library(sample_programs OBJECT ${samples})

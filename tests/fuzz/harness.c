@@ -1,0 +1,24 @@
+/* The libFuzzer target. PROFKIT_FUZZ_FORMAT names the reader; without it the content decides. */
+#include <sanitizer/asan_interface.h>
+#include <stdlib.h>
+
+#include "stream/input.h"
+#include "trial.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+pa_input *__real_pa_input_open(pa_source *source);
+pa_input *__wrap_pa_input_open(pa_source *source);
+
+/* A reader that ran past the end of a short file would stay inside the buffer, and go unseen. */
+pa_input *__wrap_pa_input_open(pa_source *source) {
+    pa_input *input = __real_pa_input_open(source);
+    if (input && !pa_input_need(input, input->capacity))
+        ASAN_POISON_MEMORY_REGION(input->end,
+                                  (size_t)(input->buffer + input->capacity - input->end));
+    return input;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
+    try_some_steps((pa_slice){(const char *)bytes, length}, getenv("PROFKIT_FUZZ_FORMAT"));
+    return 0;
+}
