@@ -7,25 +7,18 @@
 #include "base/buffer.h"
 #include "codecs/demangle.h"
 #include "codecs/pickle.h"
+#include "detect.h"
 #include "model/finish.h"
 #include "model/merge.h"
+#include "stream/console.h"
+#include "stream/lines.h"
 
-/* Enough to see past a long header, or a program's own output before a pasted listing. */
 enum {
-    PROBED_BYTES = 1024 * 1024,
-    QUICK_PROBE_BYTES = 64 * 1024,
     QUOTED_BYTES = 16
 };
 
 static const pa_concern damaged_stream = {"damaged-compression", true};
-
-static const pa_reader *reader_named(const char *name) {
-    const pa_reader *reader;
-    for (size_t i = 0; (reader = pa_reader_at(i)); i++)
-        if (strcmp(reader->about.name, name) == 0)
-            break;
-    return reader;
-}
+static const pa_concern leading_text = {"leading-text", false};
 
 static bool list_formats(pa_buffer *names) {
     bool ok = true;
@@ -35,7 +28,7 @@ static bool list_formats(pa_buffer *names) {
 }
 
 bool pa_check_format(const pa_load_options *options, pa_error *err) {
-    if (!options->format || reader_named(options->format))
+    if (!options->format || pa_reader_named(options->format))
         return true;
     pa_buffer names = {0};
     if (list_formats(&names))
@@ -43,20 +36,6 @@ bool pa_check_format(const pa_load_options *options, pa_error *err) {
                      "unknown input format '%s'; choose from: %s", options->format, names.items);
     pa_array_free(&names);
     return false;
-}
-
-static const pa_reader *best_reader(pa_input *input, size_t head_size) {
-    pa_input_need(input, head_size);
-    const pa_reader *best = NULL;
-    pa_fit best_fit = PA_FIT_NONE;
-    for (size_t i = 0; best_fit != PA_FIT_CERTAIN && pa_reader_at(i); i++) {
-        pa_fit fit = pa_reader_at(i)->probe(pa_input_at_hand(input));
-        if (fit > best_fit) {
-            best = pa_reader_at(i);
-            best_fit = fit;
-        }
-    }
-    return best;
 }
 
 static bool refuse_foreign(pa_slice head, pa_error *err) {
@@ -127,17 +106,32 @@ static bool demangle_names(pa_profile **profile) {
     return true;
 }
 
+static bool skip_output(pa_reading *reading, size_t length) {
+    pa_slice output = {reading->input->at, length};
+    reading->input->at += length;
+    size_t lines = 0;
+    while (output.length) {
+        pa_slice line = pa_slice_field(&output, '\n');
+        lines += pa_slice_trim(pa_bare_line(line)).length > 0;
+    }
+    return lines == 0 ||
+           pa_reading_warn(reading, &leading_text, 1, "skipped %zu line%s before the JSON", lines,
+                           lines == 1 ? "" : "s");
+}
+
 static bool read_input(pa_reading *reading) {
-    pa_input *input = reading->input;
+    const pa_input *stored = reading->input;
+    pa_input *input = reading->input = pa_input_without_console(reading->input);
+    if (!input)
+        return false;
     const char *format = reading->options->format;
-    const pa_reader *reader = format ? reader_named(format) : best_reader(input, QUICK_PROBE_BYTES);
-    if (!reader)
-        reader = best_reader(input, PROBED_BYTES);
+    pa_detection found = pa_detect(input, format ? pa_reader_named(format) : NULL, input != stored);
+    const pa_reader *reader = found.reader;
     if (!reader) {
         refuse_foreign(pa_input_at_hand(input), reading->err);
         return input->failure.code != PA_OK && weigh_stream_failure(reading, false);
     }
-    bool ok = reader->read(reading);
+    bool ok = skip_output(reading, found.start) && reader->read(reading);
     /* Checksums come last, and damaged data can look merely malformed until they are reached. */
     if (ok || input->under)
         pa_input_drain(input);

@@ -223,4 +223,5 @@ const pa_reader pa_reader_chrome = {
     .probe = probe_chrome,
     .read = read_chrome,
     .salvages = true,
+    .is_json = true,
 };

@@ -98,6 +98,9 @@ bool pa_json_resume(pa_json *json, const char *key);
 pa_slice pa_json_find_key(pa_slice head, const char *key);
 pa_slice pa_json_find_first_item(pa_slice head);
 
+/* The value that `head` starts with, up to its end, that of `head`, or where it `is_broken`. */
+pa_slice pa_json_find_extent(pa_slice head, bool *is_broken);
+
 static inline bool pa_json_has_key(pa_slice head, const char *key) {
     return pa_json_find_key(head, key).length > 0;
 }

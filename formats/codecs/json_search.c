@@ -41,6 +41,14 @@ pa_slice pa_json_find_first_item(pa_slice head) {
                                     pa_json_next_item(json));
 }
 
+pa_slice pa_json_find_extent(pa_slice head, bool *is_broken) {
+    preview view;
+    pa_json *json = open_preview(&view, head);
+    *is_broken = !pa_json_skip(json) && json->fault.code != PA_ERR_TRUNCATED;
+    pa_json_close(json);
+    return pa_slice_between(head.at, view.input.at);
+}
+
 /* Whether the bracket that starts `text` closes the array itself. One that closes something inside
  * a broken item is followed by further items, and one inside a string by bad syntax. */
 static bool closes_the_array(pa_slice text, const char *key) {

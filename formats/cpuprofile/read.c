@@ -191,4 +191,5 @@ const pa_reader pa_reader_cpuprofile = {
     .probe = probe_cpuprofile,
     .read = read_cpuprofile,
     .salvages = true,
+    .is_json = true,
 };

@@ -14,6 +14,11 @@
 
 static const pa_concern line_unreadable = {"unreadable-line", true};
 static const pa_concern form_in_doubt = {"ambiguous-format", false};
+static const pa_concern line_in_doubt = {"ambiguous-line", false};
+
+enum {
+    QUOTED_BYTES = 60
+};
 
 typedef struct parser {
     pa_reading *reading;
@@ -26,6 +31,12 @@ typedef struct parser {
     pa_folded_joiner joiner;
     bool is_out_of_step; /* the last stack is not the one that the scan saw last */
     pa_folded_batch single;
+
+    /* Lines such as "processed batch 12" wait until it is known whether stacks surround them. */
+    pa_buffer phrases;
+    uint64_t first_phrase;
+    bool has_stack;
+    bool amid_output; /* there was an unreadable line since the last stack */
 } parser;
 
 static uint32_t frame_of(parser *p, pa_text_lookup lookup) {
@@ -92,6 +103,59 @@ static bool read_joined(parser *p) {
     return read_by_itself(p, pa_folded_take_joined(&p->joiner));
 }
 
+static bool is_phrase(const pa_folded_line *line, pa_slice text, uint32_t weight_count) {
+    if (line->shared_frames + line->frame_count != 1 || line->track.length)
+        return false;
+    for (double weight; weight_count--;)
+        pa_folded_take_weight(&text, &weight);
+    return pa_folded_reads_as_prose(text);
+}
+
+static bool hold_phrase(parser *p, pa_slice text) {
+    if (p->phrases.count == 0)
+        p->first_phrase = p->line_number;
+    p->is_out_of_step = true;
+    return pa_buffer_append(&p->phrases, text) && pa_array_push(&p->phrases, '\n');
+}
+
+/* Before the first stack and after the last, they are a program's output if other lines there
+ * surely are. */
+static bool settle_phrases(parser *p, bool at_edge) {
+    bool ok = true;
+    for (pa_slice rest = pa_buffer_slice(&p->phrases); ok && rest.length;) {
+        pa_slice text = pa_slice_field(&rest, '\n');
+        if (at_edge && p->amid_output)
+            ok = pa_reading_warn(p->reading, &line_unreadable, 1,
+                                 "line %" PRIu64 ": skipped a line of other text", p->first_phrase);
+        else
+            ok = read_by_itself(p, text) &&
+                 (!at_edge ||
+                  pa_reading_warn(p->reading, &line_in_doubt, 1,
+                                  "line %" PRIu64 ": \"%.*s\" counts as a stack; "
+                                  "remove it if it is a program's output",
+                                  p->first_phrase,
+                                  text.length < QUOTED_BYTES ? (int)text.length : QUOTED_BYTES,
+                                  text.at));
+    }
+    p->phrases.count = 0;
+    return ok;
+}
+
+static bool take_stack(parser *p, const pa_folded_batch *batch, size_t index) {
+    pa_slice text = batch->base.lines.items[index];
+    const pa_folded_line *line = &batch->lines.items[index];
+    if (is_phrase(line, text, p->weight_count))
+        return hold_phrase(p, text);
+    if (p->phrases.count && !settle_phrases(p, !p->has_stack))
+        return false;
+    p->has_stack = true;
+    p->amid_output = false;
+    if (!p->is_out_of_step)
+        return read_line(p, batch, line);
+    p->is_out_of_step = false;
+    return read_by_itself(p, text);
+}
+
 static bool take_line(parser *p, const pa_folded_batch *batch, size_t index) {
     pa_slice text = batch->base.lines.items[index];
     const pa_folded_line *line = &batch->lines.items[index];
@@ -102,10 +166,10 @@ static bool take_line(parser *p, const pa_folded_batch *batch, size_t index) {
         pa_batch_lacks_end(&batch->base, index) && p->reading->input->failure.code != PA_OK;
     if (p->joiner.line_count || line->is_continued)
         return pa_folded_join(&p->joiner, text);
-    if (!p->is_out_of_step || line->kind != PA_FOLDED_STACK)
-        return read_line(p, batch, line);
-    p->is_out_of_step = false;
-    return read_by_itself(p, text);
+    if (line->kind == PA_FOLDED_STACK && !p->line_is_cut)
+        return take_stack(p, batch, index);
+    p->amid_output |= line->kind == PA_FOLDED_UNREADABLE && !p->line_is_cut;
+    return read_line(p, batch, line);
 }
 
 static bool scan_batch(pa_batch *batch, const void *reader) {
@@ -123,8 +187,11 @@ static bool take_batch(const pa_batch *batch, void *reader) {
 static bool read_lines(parser *p) {
     static const pa_batch_steps steps = {sizeof(pa_folded_batch), scan_batch, take_batch,
                                          pa_folded_release};
-    return pa_read_batches(p->reading->input, p->reading->options->jobs, &steps, p) &&
-           (!p->joiner.line_count || read_joined(p));
+    if (!pa_read_batches(p->reading->input, p->reading->options->jobs, &steps, p) ||
+        (p->joiner.line_count && !read_joined(p)))
+        return false;
+    p->line_is_cut = false;
+    return settle_phrases(p, p->has_stack);
 }
 
 static bool warn_of_doubt(const parser *p) {
@@ -153,6 +220,7 @@ static bool read_stacks(pa_reading *reading, const char *const *metrics, uint32_
     pa_text_ids_free(&p.frames);
     pa_text_ids_free(&p.tracks);
     pa_array_free(&p.path);
+    pa_array_free(&p.phrases);
     pa_array_free(&p.joiner.text);
     pa_array_free(&p.single.base.lines);
     pa_folded_release(&p.single.base);

@@ -24,6 +24,14 @@ bool pa_folded_is_blank_or_comment(pa_slice line) {
     return !line.length || pa_is_blank(*line.at) || !pa_folded_take_weight(&line, &weight);
 }
 
+bool pa_folded_reads_as_prose(pa_slice frame) {
+    frame = pa_slice_trim(frame);
+    if (pa_slice_ends(frame, ")") || pa_slice_ends(frame, "]") || pa_slice_ends(frame, ">") ||
+        pa_slice_find(frame, "::"))
+        return false;
+    return pa_slice_find(frame, " ") || pa_slice_ends(frame, ":") || pa_slice_ends(frame, "=");
+}
+
 bool pa_folded_is_continued(pa_slice line) {
     if (!pa_slice_starts(line, "process "))
         return false;

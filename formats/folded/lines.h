@@ -12,6 +12,9 @@ bool pa_folded_take_weight(pa_slice *line, double *weight);
 
 bool pa_folded_is_blank_or_comment(pa_slice line);
 
+/* Whether a frame is more like "processed batch" or "loss:" than like a function. */
+bool pa_folded_reads_as_prose(pa_slice frame);
+
 /* py-spy writes the lines of a command such as `python -c` is given as they are, so one stack can
  * take several lines. A zeroed struct holds none. */
 typedef struct pa_folded_joiner {

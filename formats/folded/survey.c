@@ -12,6 +12,7 @@ enum {
 typedef struct survey {
     size_t single, paired; /* lines that end in one number, and in two */
     size_t numbered;       /* paired lines in which the caller of the leaf ends in a number too */
+    size_t phrases;        /* lines that end in one number, but may be a program's output */
     size_t foreign;
     bool has_stack;
 } survey;
@@ -43,6 +44,8 @@ static void survey_line(survey *found, pa_slice line, bool is_terminated) {
     if (pa_folded_take_weight(&line, &weight)) {
         found->paired++;
         found->numbered += has_numbered_caller(line);
+    } else if (!pa_find_last(line, ';') && pa_folded_reads_as_prose(line)) {
+        found->phrases++;
     } else {
         found->single++;
     }
@@ -71,7 +74,7 @@ static survey survey_head(pa_slice head) {
 }
 
 static bool is_folded(survey found) {
-    return found.has_stack && found.single + found.paired >= 2 * found.foreign;
+    return found.has_stack && found.single + found.paired + found.phrases >= 2 * found.foreign;
 }
 
 /* A stray line with one number is more likely damage than proof. */

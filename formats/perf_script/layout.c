@@ -12,6 +12,7 @@ enum {
 typedef struct tally {
     size_t samples, filled, ids, times, periods, events, chains, frames;
     size_t unmistakable, records, others;
+    bool is_double_spaced;
 } tally;
 
 pa_slice pa_script_record(pa_slice line) {
@@ -69,13 +70,17 @@ static void count_header(tally *counts, const pa_script_header *header, bool cha
     counts->frames += !chained && header->frame.length;
 }
 
+static bool next_line(const tally *counts, pa_lines *lines, pa_slice *line) {
+    return pa_lines_next(lines, line) && (!counts->is_double_spaced || pa_lines_next(lines, line));
+}
+
 /* Counts the line by what the next one is, and steps on to that. False at the end. */
 static bool count_line(tally *counts, pa_lines *lines, pa_slice *line, pa_buffer *copy) {
     copy->count = 0;
     if (!pa_buffer_append(copy, *line))
         return false;
     pa_slice text = pa_buffer_slice(copy);
-    bool more = pa_lines_next(lines, line);
+    bool more = next_line(counts, lines, line);
     pa_script_header header;
     if (pa_slice_starts(text, "#") || !pa_script_parse_header(text, &header)) {
         counts->others += !pa_slice_starts(text, "#");
@@ -91,7 +96,7 @@ static bool count_line(tally *counts, pa_lines *lines, pa_slice *line, pa_buffer
 }
 
 static tally count_lines(pa_slice head) {
-    tally counts = {0};
+    tally counts = {.is_double_spaced = pa_is_double_spaced(head)};
     pa_buffer copy = {0};
     pa_lines lines;
     pa_lines_of_head(&lines, head);
@@ -100,7 +105,7 @@ static tally count_lines(pa_slice head) {
     for (bool more = pa_lines_next(&lines, &line); more && lines.number < SURVEYED_LINES;) {
         bool is_source_line = after_frame && pa_slice_starts(line, "  ");
         after_frame = pa_script_is_chained(line);
-        more = after_frame || is_source_line ? pa_lines_next(&lines, &line)
+        more = after_frame || is_source_line ? next_line(&counts, &lines, &line)
                                              : count_line(&counts, &lines, &line, &copy);
     }
     pa_lines_close(&lines);
@@ -125,6 +130,7 @@ pa_script_layout pa_script_survey(pa_slice head) {
         fit = PA_FIT_POSSIBLE;
     return (pa_script_layout){
         .fit = fit,
+        .is_double_spaced = counts.is_double_spaced,
         .has_header = !counts.samples || is_most(counts.filled, counts.samples),
         .has_ids = !counts.samples || is_nearly_all(counts.ids, counts.samples),
         .has_time = counts.records || is_most(counts.times, counts.samples),

@@ -198,6 +198,8 @@ static bool take_batch(const pa_batch *batch, void *reader) {
         pa_slice text = batch->lines.items[i];
         const pa_script_line *line = &p->batch->lines.items[i];
         p->line_number++;
+        if (p->layout.is_double_spaced && p->line_number % 2 == 0 && text.length == 0)
+            continue;
         ok = pa_batch_lacks_end(batch, i) && is_cut(p, text, line) ? drop_cut_sample(p, text)
                                                                    : read_line(p, text, line);
     }

@@ -165,4 +165,5 @@ const pa_reader pa_reader_speedscope = {
     .probe = probe_speedscope,
     .read = read_speedscope,
     .salvages = true,
+    .is_json = true,
 };

@@ -27,7 +27,7 @@ static bool find_lines(pa_batch *batch, char ending) {
         pa_slice line = pa_slice_between(at, line_end ? line_end : end);
         if (has_codes)
             line = pa_line_without_codes(line, at);
-        if (!pa_array_push(&batch->lines, pa_line_without_returns(line)))
+        if (!pa_array_push(&batch->lines, pa_bare_line(line)))
             return false;
         at = line_end ? line_end + 1 : end;
     }

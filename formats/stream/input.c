@@ -69,8 +69,7 @@ size_t pa_input_report_cut(const pa_input *packed, const char *encoding, pa_erro
     return 0;
 }
 
-/* Takes over both arguments, on failure too. */
-static pa_input *stack_input(pa_source *source, pa_input *under) {
+pa_input *pa_input_stack(pa_source *source, pa_input *under) {
     pa_input *input = calloc(1, sizeof *input);
     char *buffer = malloc(FIRST_CAPACITY);
     if (source && input && buffer) {
@@ -107,17 +106,17 @@ static bool starts_as_zstd(pa_input *input) {
 }
 
 pa_input *pa_input_open(pa_source *source) {
-    pa_input *input = stack_input(source, NULL);
+    pa_input *input = pa_input_stack(source, NULL);
     for (int decoders = 0; input && decoders < MOST_DECODERS; decoders++) {
         if (starts_with(input, "\x1F\x8B"))
-            input = stack_input(pa_source_gunzip(input), input);
+            input = pa_input_stack(pa_source_gunzip(input), input);
         else if (starts_as_zstd(input))
-            input = stack_input(pa_source_unzstd(input), input);
-        else if (skip_mark(input, "\xFF\xFE"))
-            input = stack_input(pa_source_from_utf16(input, false), input);
-        else if (skip_mark(input, "\xFE\xFF"))
-            input = stack_input(pa_source_from_utf16(input, true), input);
-        else if (!skip_mark(input, "\xEF\xBB\xBF"))
+            input = pa_input_stack(pa_source_unzstd(input), input);
+        else if (skip_mark(input, "\xFF\xFE") || pa_looks_like_utf16(input, false))
+            input = pa_input_stack(pa_source_from_utf16(input, false), input);
+        else if (skip_mark(input, "\xFE\xFF") || pa_looks_like_utf16(input, true))
+            input = pa_input_stack(pa_source_from_utf16(input, true), input);
+        else if (!skip_mark(input, PA_BYTE_ORDER_MARK))
             break;
     }
     return input;

@@ -7,6 +7,8 @@
 #include "base/slice.h"
 #include "stream/source.h"
 
+#define PA_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 typedef struct pa_input {
     const char *at, *end; /* the bytes at hand; valid until the next call that reads */
     char *buffer;
@@ -22,6 +24,9 @@ typedef struct pa_input {
  * byte order mark. NULL when memory is short. */
 pa_input *pa_input_open(pa_source *source);
 void pa_input_close(pa_input *input);
+
+/* A stream from a source that decodes `under`. It takes over both, on failure too. */
+pa_input *pa_input_stack(pa_source *source, pa_input *under);
 
 static inline size_t pa_input_available(const pa_input *input) {
     return (size_t)(input->end - input->at);

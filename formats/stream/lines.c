@@ -31,28 +31,6 @@ void pa_lines_of_head(pa_lines *lines, pa_slice head) {
     start(lines, &lines->head);
 }
 
-/* The length of the colour or cursor code that `text` starts with: ESC [ parameters letter. */
-static size_t code_length(pa_slice text) {
-    if (!pa_slice_starts(text, "\x1B["))
-        return 0;
-    size_t length = 2;
-    while (length < text.length && (pa_is_digit(text.at[length]) || text.at[length] == ';'))
-        length++;
-    return length < text.length && text.at[length] && strchr("mK", text.at[length]) ? length + 1
-                                                                                    : 0;
-}
-
-pa_slice pa_line_without_codes(pa_slice line, char *into) {
-    size_t length = 0;
-    while (line.length) {
-        size_t skipped = code_length(line);
-        if (!skipped)
-            into[length++] = *line.at;
-        line = pa_slice_after(line, skipped ? skipped : 1);
-    }
-    return (pa_slice){into, length};
-}
-
 static bool remove_codes(pa_lines *lines, pa_slice *line) {
     lines->failed = !pa_array_reserve(&lines->cleaned, line->length);
     if (!lines->failed)
@@ -87,8 +65,21 @@ bool pa_lines_next(pa_lines *lines, pa_slice *line) {
     input->at += line->length + lines->terminated;
     if (coloured && !remove_codes(lines, line))
         return false;
-    *line = pa_line_without_returns(*line);
+    *line = pa_bare_line(*line);
     return true;
+}
+
+bool pa_is_double_spaced(pa_slice head) {
+    pa_lines lines;
+    pa_lines_of_head(&lines, head);
+    bool alternates = true;
+    bool has_doubled_blank = false;
+    for (pa_slice line; alternates && pa_lines_next(&lines, &line);) {
+        alternates = lines.number % 2 || line.length == 0;
+        has_doubled_blank |= lines.number % 2 && line.length == 0 && lines.head.at < lines.head.end;
+    }
+    pa_lines_close(&lines);
+    return alternates && has_doubled_blank;
 }
 
 bool pa_lines_close(pa_lines *lines) {

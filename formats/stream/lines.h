@@ -5,6 +5,7 @@
 #define PA_FORMATS_LINES_H
 
 #include "base/buffer.h"
+#include "stream/escapes.h"
 #include "stream/input.h"
 
 typedef struct pa_lines {
@@ -29,16 +30,17 @@ bool pa_lines_next(pa_lines *lines, pa_slice *line);
 /* False if memory ran short, in which case the lines stopped early. */
 bool pa_lines_close(pa_lines *lines);
 
-/* The same rules, for batches.c. */
+/* Whether a blank line was put after each line, the blank ones too, as happens where CRLF is
+ * converted twice. It matters to a format in which blank lines mean something. */
+bool pa_is_double_spaced(pa_slice head);
 
-#define PA_ESCAPE '\x1B' /* starts every code */
+/* The same rules, for batches.c. */
 
 char pa_line_ending(pa_input *input);
 
-/* Writes the result at `into`, which may be where the line is. */
-pa_slice pa_line_without_codes(pa_slice line, char *into);
-
-static inline pa_slice pa_line_without_returns(pa_slice line) {
+/* Files that were joined have byte order marks in the middle. */
+static inline pa_slice pa_bare_line(pa_slice line) {
+    pa_slice_skip(&line, PA_BYTE_ORDER_MARK);
     while (line.length && line.at[line.length - 1] == '\r')
         line.length--;
     return line;

@@ -31,6 +31,9 @@ pa_source *pa_source_gunzip(struct pa_input *packed);
 pa_source *pa_source_unzstd(struct pa_input *packed);
 pa_source *pa_source_from_utf16(struct pa_input *text, bool big_endian);
 
+/* For text without a byte order mark: whether its start is mostly ASCII when read this way. */
+bool pa_looks_like_utf16(struct pa_input *text, bool big_endian);
+
 /* Takes over a decoder whose bytes come from `origin`, and runs it ahead of its reader, on another
  * thread if `jobs` allows. When memory is short it gives the decoder back. */
 pa_source *pa_source_run_ahead(pa_source *decoder, const pa_source *origin, uint64_t jobs);

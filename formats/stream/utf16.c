@@ -4,6 +4,11 @@
 #include "codecs/utf8.h"
 #include "stream/input.h"
 
+enum {
+    SNIFFED_BYTES = 512,
+    FEWEST_UNITS = 4,
+};
+
 typedef struct utf16_source {
     pa_source base;
     pa_input *text;
@@ -12,10 +17,26 @@ typedef struct utf16_source {
     size_t encoded_length, given;
 } utf16_source;
 
+static uint32_t unit_at(const char *at, bool big_endian) {
+    const uint8_t *bytes = (const uint8_t *)at;
+    return big_endian ? (uint32_t)bytes[0] << 8 | bytes[1] : (uint32_t)bytes[1] << 8 | bytes[0];
+}
+
 static uint32_t peek_unit(const utf16_source *utf16) {
-    const uint8_t *bytes = (const uint8_t *)utf16->text->at;
-    return utf16->big_endian ? (uint32_t)bytes[0] << 8 | bytes[1]
-                             : (uint32_t)bytes[1] << 8 | bytes[0];
+    return unit_at(utf16->text->at, utf16->big_endian);
+}
+
+bool pa_looks_like_utf16(pa_input *text, bool big_endian) {
+    size_t count =
+        (pa_input_need(text, SNIFFED_BYTES) ? SNIFFED_BYTES : pa_input_available(text)) / 2;
+    size_t ascii = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t unit = unit_at(text->at + 2 * i, big_endian);
+        if (unit < '\a')
+            return false;
+        ascii += unit <= '~';
+    }
+    return count >= FEWEST_UNITS && 2 * ascii > count;
 }
 
 static bool decode_character(utf16_source *utf16) {

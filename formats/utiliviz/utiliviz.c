@@ -315,4 +315,5 @@ const pa_reader pa_reader_utiliviz = {
     .probe = probe,
     .read = read_data,
     .salvages = true,
+    .is_json = true,
 };

@@ -1,6 +1,7 @@
 #include "profdiff/config.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -163,6 +164,32 @@ static void read_list(reader *r, const json_t *top, const char *key,
     }
 }
 
+/* JSON starts with ASCII, so even without a byte order mark a zero gives UTF-16 away. */
+static const char *encoding_of(const text *bytes) {
+    const char *start = text_of(bytes);
+    if (bytes->length < 2)
+        return NULL;
+    if (start[0] == '\0' || start[0] == '\xFE')
+        return "UTF-16BE";
+    return start[1] == '\0' || start[0] == '\xFF' ? "UTF-16LE" : NULL;
+}
+
+static void convert_to_utf8(const char *path, text *bytes, const char *encoding) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    size_t in_left = bytes->length;
+    size_t out_left = 2 * in_left;
+    char *converted = tool_resize(NULL, out_left, 1);
+    char *in = (char *)text_of(bytes);
+    char *out = converted;
+    if ((intptr_t)converter == -1 || iconv(converter, &in, &in_left, &out, &out_left) == (size_t)-1)
+        tool_fail("%s: byte %zu: cannot read as %s: %s", path, bytes->length - in_left, encoding,
+                  strerror(errno));
+    iconv_close(converter);
+    text_clear(bytes);
+    text_add_bytes(bytes, converted, (size_t)(out - converted));
+    free(converted);
+}
+
 static json_t *load(const char *path) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     FILE *in = fopen(path, "rb");
@@ -173,6 +200,9 @@ static json_t *load(const char *path) {
     if (!in || ferror(in))
         tool_fail("%s: cannot read: %s", path, strerror(errno));
     fclose(in);
+    const char *encoding = encoding_of(&bytes);
+    if (encoding)
+        convert_to_utf8(path, &bytes, encoding);
     size_t skipped = strncmp(text_of(&bytes), byte_order_mark, 3) == 0 ? 3 : 0;
     json_error_t error;
     json_t *top = json_loadb(text_of(&bytes) + skipped, bytes.length - skipped,

@@ -1,0 +1,94 @@
+#include "detect.h"
+
+#include "codecs/json.h"
+
+/* The larger sizes see past a long header, or a program's own output before a pasted listing. */
+enum {
+    QUICK_PROBE_BYTES = 64 * 1024,
+    PROBED_BYTES = 1024 * 1024,
+    MOST_PROBED_BYTES = 32 * 1024 * 1024,
+};
+
+const pa_reader *pa_reader_named(const char *name) {
+    const pa_reader *reader;
+    for (size_t i = 0; (reader = pa_reader_at(i)); i++)
+        if (strcmp(reader->about.name, name) == 0)
+            break;
+    return reader;
+}
+
+static pa_detection best_reader(pa_slice head, const pa_reader *chosen, bool json_only) {
+    pa_detection best = {0};
+    const pa_reader *reader;
+    for (size_t i = 0; best.fit != PA_FIT_CERTAIN && (reader = pa_reader_at(i)); i++) {
+        bool is_ruled_out = (chosen && reader != chosen) || (json_only && !reader->is_json);
+        pa_fit fit = is_ruled_out ? PA_FIT_NONE : reader->probe(head);
+        if (fit > best.fit)
+            best = (pa_detection){reader, fit, 0};
+    }
+    return best;
+}
+
+static pa_slice after_line(pa_slice text) {
+    pa_slice_field(&text, '\n');
+    return text;
+}
+
+/* Looks at each value that starts a line, since a program may print JSON of its own. */
+static pa_detection find_json(pa_slice head, const pa_reader *chosen) {
+    for (pa_slice rest = head; rest.length; rest = after_line(rest)) {
+        while (rest.length && pa_is_blank(*rest.at))
+            rest = pa_slice_after(rest, 1);
+        if (!pa_slice_starts(rest, "{") && !pa_slice_starts(rest, "["))
+            continue;
+        bool is_broken;
+        pa_slice value = pa_json_find_extent(rest, &is_broken);
+        /* These two bytes are too little to tell an empty trace from a printed list. */
+        pa_detection found = value.length > strlen("[]") && !is_broken
+                                 ? best_reader(value, chosen, true)
+                                 : (pa_detection){0};
+        found.start = (size_t)(rest.at - head.at);
+        if (found.reader)
+            return found;
+        rest = pa_slice_after(rest, value.length - 1);
+    }
+    return (pa_detection){0};
+}
+
+/* A document with damage near its start is its reader's to repair. */
+static bool may_follow_output(pa_detection found, pa_slice head) {
+    bool is_broken = false;
+    if (found.fit == PA_FIT_POSSIBLE && found.reader->is_json)
+        pa_json_find_extent(head, &is_broken);
+    return found.fit <= PA_FIT_POSSIBLE && !is_broken;
+}
+
+static pa_detection detect_within(pa_input *input, size_t head_size, const pa_reader *chosen) {
+    pa_input_need(input, head_size);
+    pa_slice head = pa_input_at_hand(input);
+    pa_detection found = best_reader(head, chosen, false);
+    if (!may_follow_output(found, head))
+        return found;
+    pa_detection json = find_json(head, chosen);
+    return json.reader ? json : found;
+}
+
+/* Sorting the keys can put megabytes of other members before the one that tells. */
+static bool is_long_object(const pa_input *input) {
+    pa_slice head = pa_input_at_hand(input);
+    bool is_broken;
+    return pa_slice_starts(head, "{") &&
+           pa_json_find_extent(head, &is_broken).length == head.length;
+}
+
+pa_detection pa_detect(pa_input *input, const pa_reader *chosen, bool is_console_log) {
+    if (chosen && !chosen->is_json)
+        return (pa_detection){.reader = chosen};
+    pa_fit enough = is_console_log ? PA_FIT_LIKELY : PA_FIT_POSSIBLE;
+    pa_detection found = detect_within(input, QUICK_PROBE_BYTES, chosen);
+    if (found.fit < enough)
+        found = detect_within(input, PROBED_BYTES, chosen);
+    if (found.fit < enough && !input->ended && (is_console_log || is_long_object(input)))
+        found = detect_within(input, MOST_PROBED_BYTES, chosen);
+    return found.reader ? found : (pa_detection){.reader = chosen};
+}

@@ -1,0 +1,145 @@
+"""Every text format reads the same however it was saved."""
+
+import json
+import re
+from functools import cache
+
+import pytest
+
+from conftest import Tool
+from monitor_runs import training
+from saved_forms import AMID_OUTPUT, CI_LOGS, ENCODINGS, JSON_STYLES, LAYOUTS
+from support import SAMPLES, warning_counts
+
+BINARY_FORMATS = {"perf", "trace", "pstats", "time-monitor", "lprof", "tracemalloc", "pprof"}
+
+LINE_TABLE = """\
++--------+------+-----------+--------------+---------------+
+| lineno | hits |    time   | time per hit | sources       |
++--------+------+-----------+--------------+---------------+
+|   4    |  1   | 5.0000 ms |  5.0000 ms   | def twice(n): |
+|   5    |  1   | 2.0000 ms |  2.0000 ms   |     n *= 2    |
+|   6    |  1   | 3.0000 ms |  3.0000 ms   |     return n  |
++--------+------+-----------+--------------+---------------+
+"""
+
+
+def sample(name):
+    return (SAMPLES / name).read_text().removesuffix("\n") + "\n"
+
+
+def rows(header, row):
+    return header + "\n" + "".join(row.format(i, 10 * i + 5) + "\n" for i in range(5))
+
+
+def utiliviz():
+    samples = [[i, {"mem": {"sys": [i + 1, 8]}, "compute": {"cpu0": i / 8}}] for i in range(5)]
+    return json.dumps({"cpu": samples}) + "\n"
+
+
+TEXTS = {
+    "print-stats": sample("wordcount.print-stats.txt"),
+    "time-monitor-log": training().log(),
+    "line-profiler": sample("wordcount.line-profiler.txt"),
+    "line-table": LINE_TABLE,
+    "cpuprofile": sample("orders.cpuprofile"),
+    "speedscope": sample("wordcount.py-spy.speedscope.json"),
+    "chrome": sample("routes.clang-trace.json"),
+    "callgrind": sample("routes.callgrind"),
+    "perf-script": sample("routes.perf-script.txt"),
+    "utiliviz": utiliviz(),
+    "psrecord": rows("# Elapsed time   CPU (%)     Real (MB)   Virtual (MB)", " {}.0 {}.0 8.5 9.5"),
+    "nvidia-smi": rows("timestamp, utilization.gpu [%]", "2024/03/14 09:00:0{}.120, {} %"),
+    "csv": rows("time,load", "2024-03-14T09:00:0{}Z,{}"),
+    "folded": sample("wordcount.folded"),
+    "folded-diff": "app;main;größe 3 4\napp;main;save 5 1\napp;main 2 2\napp;idle 1 7\n",
+}
+FORMS = {**ENCODINGS, **LAYOUTS, **CI_LOGS, **AMID_OUTPUT}
+NOTES_ON_OUTPUT = {"leading-text", "trailing-data", "unreadable-line", "bad-row"}
+
+
+def read(content, *options, env=None):
+    """The report with its series in order, and the codes of its warnings."""
+    report = Tool("profgraph", SAMPLES).json("-", "--all", *options, stdin=content, env=env)
+    if report["view"] == "series":
+        report["rows"].sort(key=lambda row: row["name"])
+    return {**report, "warnings": None}, set(warning_counts(report))
+
+
+@cache
+def as_written(name):
+    return read(TEXTS[name].encode())
+
+
+def test_every_format_is_binary_or_has_a_text_here(profgraph):
+    choices = profgraph.error("-", "--input-format", "?").split("choose from: ")[1]
+    assert set(re.findall(r"[\w-]+", choices)) == BINARY_FORMATS | set(TEXTS)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_text_reads_the_same_in_every_form(name):
+    text = TEXTS[name]
+    expected, expected_warnings = as_written(name)
+    assert read(text.encode(), "--input-format", name)[0] == expected
+    for form, save in {**FORMS, **(JSON_STYLES if text.startswith("{") else {})}.items():
+        report, warnings = read(save(text))
+        allowed = NOTES_ON_OUTPUT if form in AMID_OUTPUT else set()
+        assert (form, report, warnings - allowed) == (form, expected, expected_warnings)
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_text_reads_the_same_in_any_locale_and_zone(name):
+    for zone in "NZST-12NZDT,M9.5.0,M4.1.0/3", "<-0330>3:30":
+        env = {"LC_ALL": "de_DE.UTF-8", "TZ": zone}
+        assert read(TEXTS[name].encode(), env=env)[0]["rows"] == as_written(name)[0]["rows"]
+
+
+@pytest.mark.parametrize("name", ["chrome", "print-stats", "callgrind"])
+def test_a_profile_is_found_late_in_a_long_job(name):
+    noise = '{"step": 1, "loss": [0.5]}\n[1, 2\n[]\nCollecting numpy;python<4 1.26\n' * 12_000
+    assert read(CI_LOGS["github"](noise + TEXTS[name]))[0] == as_written(name)[0]
+
+
+def test_a_named_json_format_is_found_after_output_too():
+    report, warnings = read(AMID_OUTPUT["output-before"](TEXTS["chrome"]), "--input-format=chrome")
+    assert report == as_written("chrome")[0] and "leading-text" in warnings
+
+
+def test_sorted_keys_may_put_megabytes_before_the_events():
+    trace = {**json.loads(TEXTS["chrome"]), "file_info": ["x" * 1000] * 3000}
+    assert read(json.dumps(trace, sort_keys=True).encode()) == as_written("chrome")
+
+
+@pytest.mark.parametrize(
+    "row", ["09:00:0{} PM,{}", "09:00:0{} CET,{}", "09:00:0{} , {}", "2024-03-14T09:00:0{}Z | {}"]
+)
+def test_the_times_of_a_table_are_no_stamps(row):
+    header = "time|load" if "|" in row else "time,load"
+    expected = as_written("csv")[0]["rows"]
+    assert read(rows(header, row).encode())[0]["rows"] == expected
+
+
+def test_joined_files_may_each_have_a_byte_order_mark(profgraph):
+    flat = profgraph.flat("-", "--strict", stdin="main;work 2\n".encode("utf-8-sig") * 2)
+    assert {name: row["cumulative"] for name, row in flat.items()} == {"main": 4, "work": 4}
+
+
+def test_a_phrase_that_ends_in_a_number_is_never_a_stack_silently(profgraph):
+    def total_and_warnings(text):
+        report = profgraph.json("-", stdin=text.encode())
+        return report["total"], warning_counts(report)
+
+    stacks = "a;b 1\na;c 2\n"
+    assert total_and_warnings(f"rows read: 40\n{stacks}") == (43, {"ambiguous-line": 1})
+    assert total_and_warnings(f"{stacks}rows read: 40\nDone\n") == (3, {"unreadable-line": 2})
+    assert total_and_warnings(f"{stacks}Web Content 40\n{stacks}") == (46, {})
+
+
+@pytest.mark.parametrize("form", [form for form in ENCODINGS if "gzip" not in form])
+def test_a_config_file_reads_the_same_in_every_encoding(write, tmp_path, form):
+    config = write("c.json", ENCODINGS[form]('{\n"ignore": ["größe"]\n}\n'))
+    old, new = write("old", "a;größe 1000\na;b 1000\n"), write("new", "a;größe 9000\na;b 1000\n")
+    profdiff = Tool("profdiff", tmp_path)
+    write("plain.json", '{"ignore": ["größe"]}')
+    expected = profdiff.text(old, new, "--config", "plain.json")
+    assert profdiff.text(old, new, "--config", config) == expected
