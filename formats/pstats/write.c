@@ -36,15 +36,15 @@ static void put_word(pa_output *out, char type, uint32_t value) {
 }
 
 static void put_int(pa_output *out, double number) {
-    if (number <= INT32_MAX) {
+    if (fabs(number) <= INT32_MAX) {
         put_word(out, 'i', (uint32_t)(int32_t)number);
         return;
     }
-    uint64_t value = (uint64_t)fmin(number, 0x1p63);
+    uint64_t value = (uint64_t)fmin(fabs(number), 0x1p63);
     uint32_t digits = 0;
     for (uint64_t rest = value; rest; rest >>= DIGIT_BITS)
         digits++;
-    put_word(out, 'l', digits);
+    put_word(out, 'l', number < 0 ? -digits : digits);
     for (; value; value >>= DIGIT_BITS)
         put_little_endian(out, value & ((1U << DIGIT_BITS) - 1), 2);
 }

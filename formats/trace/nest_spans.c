@@ -128,11 +128,12 @@ static bool number_instances(const pa_trace_reading *trace) {
     return true;
 }
 
-/* Whether the pieces keep the rules of model/spans.h. False also on failure. */
-static bool are_nested(const pa_span_list *pieces) {
+/* Whether the pieces keep the rules of model/spans.h. */
+static bool find_if_nested(const pa_span_list *pieces, bool *are_nested) {
     PA_ARRAY(const pa_span *) path = {0};
-    bool nested = pa_array_reserve(&path, 1);
-    for (size_t i = 0; nested && i < pieces->count; i++) {
+    bool ok = pa_array_reserve(&path, 1);
+    bool nested = true;
+    for (size_t i = 0; ok && nested && i < pieces->count; i++) {
         const pa_span *span = &pieces->items[i];
         if (i > 0 && span->track != span[-1].track)
             path.count = 0;
@@ -144,10 +145,11 @@ static bool are_nested(const pa_span_list *pieces) {
             nested = span->start >= parent->start && pa_span_end(*span) <= pa_span_end(*parent);
         }
         path.count = nested ? span->depth : 0;
-        nested = nested && pa_array_push(&path, span);
+        ok = pa_array_push(&path, span);
     }
     pa_array_free(&path);
-    return nested;
+    *are_nested = nested;
+    return ok;
 }
 
 static bool nest_by_time(pa_trace_reading *trace) {
@@ -189,10 +191,11 @@ bool pa_trace_settle_spans(pa_trace_reading *trace) {
     pa_spans *spans = &trace->profile->spans;
     if (trace->lacks_contexts)
         pa_stacks_free(&spans->contexts);
-    if (trace->spans_are_unsorted && !sort_pieces(spans))
+    bool nested;
+    if ((trace->spans_are_unsorted && !sort_pieces(spans)) ||
+        !find_if_nested(&spans->pieces, &nested))
         return false;
     /* Nesting by time takes each piece for an instance, so links between pieces cannot hold. */
-    bool nested = are_nested(&spans->pieces);
     if (!nested)
         trace->links.count = 0;
     return warn_of_open_blocks(trace) && place_ticks(trace) && number_instances(trace) &&

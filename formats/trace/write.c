@@ -202,6 +202,9 @@ static bool write_part(pa_trace_writing *trace, pa_part part) {
     pa_write_report *report =
         pa_write(trace->profile->parts[part], "trace", &options, trace->writing->err);
     bool ok = report != NULL;
+    /* This sink fails only for lack of memory. */
+    if (trace->writing->err->code == PA_ERR_IO)
+        pa_error_reset(trace->writing->err);
     if (ok) {
         pa_draft_record(&trace->draft, PA_RECORDS_PART, 0,
                         pa_draft_string(&trace->draft, pa_part_name(part)));

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/buffer.h"
 #include "reader.h"
 
 enum {
@@ -31,10 +32,40 @@ static pa_profile *load(pa_slice file, const char *format, loading how) {
     return profile;
 }
 
+static bool collect(void *buffer, const void *bytes, size_t length) {
+    return pa_buffer_append(buffer, (pa_slice){bytes, length});
+}
+
+/* Far smaller costs round to nothing, and far larger ones may not add up. */
+static bool has_ordinary_costs(const pa_profile *profile) {
+    const pa_metric *metric;
+    for (size_t i = 0; (metric = pa_profile_metric(profile, i)); i++)
+        if (!(metric->selected > 1e-6 && metric->selected < 1e12))
+            return false;
+    return true;
+}
+
+static void read_back(const pa_profile *profile, const char *target) {
+    pa_buffer file = {0};
+    pa_write_options options = {.size = sizeof options, .sink = collect, .sink_context = &file};
+    outcome result;
+    pa_write_report_free(pa_write(profile, target, &options, &result.err));
+    pa_profile *again = step_load(pa_buffer_slice(&file), target, LOAD_LEAN, &result);
+    if (!again) {
+        fprintf(stderr, "SUMMARY: cannot read the %s that we wrote\n%s\n", target,
+                result.err.message);
+        abort();
+    }
+    pa_profile_free(again);
+    pa_array_free(&file);
+}
+
 static void use(const pa_profile *profile, size_t first, size_t apart) {
     outcome result;
     for (size_t i = first, count = use_count(); i < count; i += apart)
-        check(step_use(profile, i, &result), &result, use_name(i));
+        if (check(step_use(profile, i, &result), &result, use_name(i)) &&
+            pa_target_named(use_name(i), &result.err) && has_ordinary_costs(profile))
+            read_back(profile, use_name(i));
 }
 
 /* A filter past the last stands for none. */

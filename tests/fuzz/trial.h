@@ -1,4 +1,5 @@
-/* One file put through the steps. Each must succeed or name a true cause, or the program aborts. */
+/* One file put through the steps. Each must succeed or name a true cause, and what is written must
+ * be readable, or the program aborts. */
 #ifndef TESTS_FUZZ_TRIAL_H
 #define TESTS_FUZZ_TRIAL_H
 

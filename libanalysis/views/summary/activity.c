@@ -38,7 +38,7 @@ static bool add_imports(pa_summary *summary, pa_call_graph graph, double *import
     uint32_t entry = costliest(summary, graph, is_import_entry, summary->whole * 1.001);
     pa_figures imports = entry == PA_NONE ? (pa_figures){0} : figures_of(graph, entry);
     *import_cost = fmin(imports.cost.cumulative, summary->whole);
-    if (*import_cost < PA_NOTEWORTHY_SHARE * summary->whole)
+    if (!pa_is_noteworthy(summary, *import_cost))
         return true;
     /* The script's own body holds all the imports, so it costs more than they do. */
     uint32_t module = costliest(summary, graph, is_module_body, *import_cost);
@@ -165,7 +165,7 @@ bool pa_summarize_activity(pa_summary *summary, pa_call_graph graph) {
     waits found = {.longest = PA_NONE, .busiest = PA_NONE};
     if (!add_imports(summary, graph, &import_cost) || !find_waits(summary, graph, &found))
         return false;
-    if (found.cost >= PA_NOTEWORTHY_SHARE * summary->whole) {
+    if (pa_is_noteworthy(summary, found.cost)) {
         const char *name = summary->profile->functions.items[found.longest].name;
         pa_finding waiting = {.topic = "waiting",
                               .value = found.cost,
@@ -180,7 +180,7 @@ bool pa_summarize_activity(pa_summary *summary, pa_call_graph graph) {
     if (found.busiest == PA_NONE)
         return true;
     bool ok = true;
-    if (found.visible && !found.hidden && import_cost < PA_NOTEWORTHY_SHARE * summary->whole)
+    if (found.visible && !found.hidden && !pa_is_noteworthy(summary, import_cost))
         ok = add_computing(summary, summary, &found, "--invert");
     else if (found.visible && !found.hidden && pa_profile_has_call_graph(summary->profile))
         ok = add_computing_outside_imports(summary);

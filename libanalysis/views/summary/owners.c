@@ -144,8 +144,7 @@ bool pa_summarize_owners(pa_summary *summary, pa_call_graph graph) {
     for (size_t i = 0; ok && i < order.count; i++) {
         owner who = c.owners.items[order.items[i]];
         double cost = c.costs.items[order.items[i]];
-        if (who.kind == USER ||
-            (i < MOST_OWNERS_SHOWN && cost >= PA_NOTEWORTHY_SHARE * summary->whole))
+        if (who.kind == USER || (i < MOST_OWNERS_SHOWN && pa_is_noteworthy(summary, cost)))
             ok = add_owner(summary, who, cost);
     }
     pa_array_free(&order);

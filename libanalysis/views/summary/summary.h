@@ -30,6 +30,11 @@ typedef struct pa_summary {
 /* Parts of the cost below this share are not worth a line. */
 #define PA_NOTEWORTHY_SHARE 0.02
 
+/* A share of a tiny whole rounds to 0, and no function stands behind a cost of 0. */
+static inline bool pa_is_noteworthy(const pa_summary *summary, double cost) {
+    return cost > 0 && cost >= PA_NOTEWORTHY_SHARE * summary->whole;
+}
+
 PA_PRINTF(3) bool pa_summary_add(pa_summary *summary, pa_finding finding, const char *format, ...);
 
 /* A name cut to a length that suits a sentence, between two characters. */
