@@ -1,5 +1,7 @@
 #include "detect.h"
 
+#include <errno.h>
+
 #include "codecs/json.h"
 
 /* The larger sizes see past a long header, or a program's own output before a pasted listing. */
@@ -17,12 +19,26 @@ const pa_reader *pa_reader_named(const char *name) {
     return reader;
 }
 
-static pa_detection best_reader(pa_slice head, const pa_reader *chosen, bool json_only) {
+/* A probe that runs out of memory has no answer but "not mine", and the next reader might take the
+ * file. An allocation that succeeds can leave ENOMEM too, hence the second try. */
+static pa_fit probe(const pa_reader *reader, pa_slice head, pa_error *failure) {
+    for (int tries = 0; tries < 2; tries++) {
+        errno = 0;
+        pa_fit fit = reader->probe(head);
+        if (errno != ENOMEM)
+            return fit;
+    }
+    pa_error_settle(failure, false);
+    return PA_FIT_NONE;
+}
+
+static pa_detection best_reader(pa_slice head, const pa_reader *chosen, bool json_only,
+                                pa_error *failure) {
     pa_detection best = {0};
     const pa_reader *reader;
     for (size_t i = 0; best.fit != PA_FIT_CERTAIN && (reader = pa_reader_at(i)); i++) {
         bool is_ruled_out = (chosen && reader != chosen) || (json_only && !reader->is_json);
-        pa_fit fit = is_ruled_out ? PA_FIT_NONE : reader->probe(head);
+        pa_fit fit = is_ruled_out ? PA_FIT_NONE : probe(reader, head, failure);
         if (fit > best.fit)
             best = (pa_detection){reader, fit, 0};
     }
@@ -35,7 +51,7 @@ static pa_slice after_line(pa_slice text) {
 }
 
 /* Looks at each value that starts a line, since a program may print JSON of its own. */
-static pa_detection find_json(pa_slice head, const pa_reader *chosen) {
+static pa_detection find_json(pa_slice head, const pa_reader *chosen, pa_error *failure) {
     for (pa_slice rest = head; rest.length; rest = after_line(rest)) {
         while (rest.length && pa_is_blank(*rest.at))
             rest = pa_slice_after(rest, 1);
@@ -45,7 +61,7 @@ static pa_detection find_json(pa_slice head, const pa_reader *chosen) {
         pa_slice value = pa_json_find_extent(rest, &is_broken);
         /* These two bytes are too little to tell an empty trace from a printed list. */
         pa_detection found = value.length > strlen("[]") && !is_broken
-                                 ? best_reader(value, chosen, true)
+                                 ? best_reader(value, chosen, true, failure)
                                  : (pa_detection){0};
         found.start = (size_t)(rest.at - head.at);
         if (found.reader)
@@ -66,19 +82,18 @@ static bool may_follow_output(pa_detection found, pa_slice head) {
 static pa_detection detect_within(pa_input *input, size_t head_size, const pa_reader *chosen) {
     pa_input_need(input, head_size);
     pa_slice head = pa_input_at_hand(input);
-    pa_detection found = best_reader(head, chosen, false);
+    pa_detection found = best_reader(head, chosen, false, &input->failure);
     if (!may_follow_output(found, head))
         return found;
-    pa_detection json = find_json(head, chosen);
+    pa_detection json = find_json(head, chosen, &input->failure);
     return json.reader ? json : found;
 }
 
-/* Sorting the keys can put megabytes of other members before the one that tells. */
-static bool is_long_object(const pa_input *input) {
-    pa_slice head = pa_input_at_hand(input);
+/* Sorting the keys of JSON can put megabytes of other members before the one that tells. */
+static bool is_within_first_item(pa_slice head) {
     bool is_broken;
-    return pa_slice_starts(head, "{") &&
-           pa_json_find_extent(head, &is_broken).length == head.length;
+    return pa_slice_starts(head, "{") ? pa_json_find_extent(head, &is_broken).length == head.length
+                                      : !memchr(head.at, '\n', head.length);
 }
 
 pa_detection pa_detect(pa_input *input, const pa_reader *chosen, bool is_console_log) {
@@ -88,7 +103,8 @@ pa_detection pa_detect(pa_input *input, const pa_reader *chosen, bool is_console
     pa_detection found = detect_within(input, QUICK_PROBE_BYTES, chosen);
     if (found.fit < enough)
         found = detect_within(input, PROBED_BYTES, chosen);
-    if (found.fit < enough && !input->ended && (is_console_log || is_long_object(input)))
+    if (found.fit < enough && !input->ended &&
+        (is_console_log || is_within_first_item(pa_input_at_hand(input))))
         found = detect_within(input, MOST_PROBED_BYTES, chosen);
     return found.reader ? found : (pa_detection){.reader = chosen};
 }

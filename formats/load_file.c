@@ -8,6 +8,7 @@
 #include "codecs/demangle.h"
 #include "codecs/pickle.h"
 #include "detect.h"
+#include "extents.h"
 #include "model/finish.h"
 #include "model/merge.h"
 #include "stream/console.h"
@@ -133,11 +134,12 @@ static bool read_input(pa_reading *reading) {
     }
     bool ok = skip_output(reading, found.start) && reader->read(reading);
     /* Checksums come last, and damaged data can look merely malformed until they are reached. */
-    if (ok || input->under)
+    if (ok || (input->under && reading->err->code != PA_ERR_LIMIT))
         pa_input_drain(input);
     if (input->failure.code != PA_OK)
         ok = weigh_stream_failure(reading, ok && reader->salvages);
-    if (!ok)
+    if (!ok || !pa_check_extents(reading->profile, &input->limits, reading->err) ||
+        (input->limits.memory && !pa_check_memory(&input->limits, reading->err)))
         return false;
     const char *name = reader->about.name;
     pa_origin origin = {reading->path, name, reading->producer ? reading->producer : name,
@@ -159,7 +161,7 @@ static const char *spoken_name(const char *path) {
 pa_profile *pa_load_source(pa_source *source, const char *path, const pa_load_options *options,
                            pa_error *err) {
     pa_reading reading = {.path = path,
-                          .input = pa_input_open(source),
+                          .input = pa_input_open_within(source, pa_limits_of(options)),
                           .profile = pa_profile_new(),
                           .options = options,
                           .err = err};

@@ -4,7 +4,7 @@
 
 enum {
     END = -1,
-    DEEPEST_SKIPPED = 4096
+    USUAL_DEPTH = 4096 /* and the most that a probe follows */
 };
 
 /* Fails at the current byte, which is not `what` was due. */
@@ -90,7 +90,7 @@ static inline bool take_word(pa_json *json, pa_slice *word) {
                 input->at += length;
                 return true;
             }
-    } while (pa_input_refill(input, length + 1));
+    } while (pa_input_need_of_line(input, length + 1));
     return cut_short(json);
 }
 
@@ -102,7 +102,7 @@ static bool pass_string(pa_json *json, pa_slice *written) {
             length -= pa_input_available(input);
             input->at = input->end;
         }
-        if (!pa_input_need(input, length + 1))
+        if (!pa_input_need_of_line(input, length + 1))
             return cut_short(json);
         const char *special = pa_json_find_special(input->at + length, input->end);
         length = (size_t)(special - input->at);
@@ -271,18 +271,40 @@ bool pa_json_microseconds(pa_json *json, int64_t *nanoseconds) {
     return after || take_shifted(json, 3, nanoseconds, &exact);
 }
 
+/* Moves the brackets that are due to larger memory. Past the limit, the whole input is refused. */
+static bool deepen(pa_json *json, char **closers, size_t *room) {
+    pa_input *input = json->input;
+    if (!pa_check_nesting(&input->limits, *room + 1, "a value is nested", pa_input_offset(input),
+                          &json->fault)) {
+        if (input->failure.code == PA_OK)
+            input->failure = json->fault;
+        input->ended = true;
+        return false;
+    }
+    size_t wanted = 2 * *room < input->limits.depth ? 2 * *room : input->limits.depth;
+    char *larger = malloc(wanted);
+    if (!larger)
+        return out_of_memory(json);
+    memcpy(larger, *closers, *room);
+    free(json->closers);
+    *closers = json->closers = larger;
+    *room = wanted;
+    return true;
+}
+
 /* This follows the grammar. Counting brackets would be quicker, but then one lost quote or bracket
  * would swallow the rest of the file. */
 bool pa_json_skip(pa_json *json) {
-    char closers[DEEPEST_SKIPPED];
+    char usual[USUAL_DEPTH];
+    char *closers = usual;
+    size_t room = sizeof usual;
     size_t depth = 0;
     for (;;) {
         pa_json_kind kind = peek(json);
         pa_slice word;
         if (kind == PA_JSON_OBJECT || kind == PA_JSON_ARRAY) {
-            if (depth == DEEPEST_SKIPPED)
-                return pa_fail_at_byte(&json->fault, PA_ERR_LIMIT, pa_input_offset(json->input),
-                                       "a value is nested more than %d deep", DEEPEST_SKIPPED);
+            if (depth == room && !deepen(json, &closers, &room))
+                return false;
             closers[depth++] = kind == PA_JSON_OBJECT ? '}' : ']';
             enter(json);
         } else if (kind == PA_JSON_NOTHING ||

@@ -30,6 +30,7 @@ typedef struct pa_json {
     pa_input *input;
     bool just_entered; /* so no comma is due */
     pa_buffer text;    /* a string that could not be lent from the input */
+    char *closers;     /* for skipping a very deep value */
 
     /* Strings that were read, not skipped, and had invalid UTF-8, a raw control character or a bad
      * escape. Their bytes are kept. */
@@ -54,6 +55,7 @@ static inline void pa_json_open(pa_json *json, pa_input *input) {
 
 static inline void pa_json_close(pa_json *json) {
     pa_array_free(&json->text);
+    free(json->closers);
 }
 
 static inline bool pa_json_sound(const pa_json *json) {

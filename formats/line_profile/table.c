@@ -184,7 +184,7 @@ static bool add_function(parser *p) {
     for (size_t i = 0; i < timings->lines.count; i++) {
         pa_slice text = pa_slice_of(timings->lines.items[i].text);
         name = name.length ? name : pa_python_definition(text);
-        digest = pa_hash_mix(digest, pa_hash_bytes(pa_slice_trim(text)));
+        digest = pa_digest(digest, pa_slice_trim(text));
     }
     pa_function function = {.name =
                                 pa_profile_string(timings->reading->profile,

@@ -43,7 +43,8 @@ static bool add_part(session *run, const char *path, int descriptor) {
     if (pa_buffer_printf(&label, "%s: ", path))
         added.stream.label = pa_profile_string(reading->profile, pa_buffer_slice(&label));
     pa_array_free(&label);
-    added.stream.input = pa_input_open(pa_source_of_descriptor(descriptor, "", &quiet));
+    added.stream.input = pa_input_open_within(pa_source_of_descriptor(descriptor, "", &quiet),
+                                              reading->input->limits);
     if (added.stream.label && added.stream.input && pa_array_push(&run->parts, added))
         return true;
     pa_input_close(added.stream.input);

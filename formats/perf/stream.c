@@ -59,6 +59,19 @@ static bool start_unpacking(pa_perf_stream *stream, pa_perf_record record) {
     return !stream->failed;
 }
 
+static bool count_unpacked(pa_perf_stream *stream, size_t more) {
+    const pa_reading *reading = stream->recording->reading;
+    const pa_limits *limits = &reading->input->limits;
+    uint64_t before = stream->unpacked_total;
+    stream->unpacked_total += more;
+    bool is_part = *stream->label; /* or else the stream may read a copy, already unpacked once */
+    uint64_t stored = pa_input_stored_bytes(is_part ? stream->input : reading->input);
+    stream->failed = !pa_check_unpacked(limits, stream->unpacked_total, stored, reading->err) ||
+                     (pa_memory_check_is_due(before, stream->unpacked_total) &&
+                      !pa_check_memory(limits, reading->err));
+    return !stream->failed;
+}
+
 static bool unpack_more(pa_perf_stream *stream) {
     pa_slice held = stream->ready.rest;
     if (held.length > UINT16_MAX)
@@ -69,7 +82,7 @@ static bool unpack_more(pa_perf_stream *stream) {
         return stop(stream, &damaged, stream->packed_offset, "the zstd data is damaged");
     stream->ready.rest = (pa_slice){stream->unpacked, out.pos};
     stream->zstd_has_more = stream->packed.pos < stream->packed.size || out.pos == out.size;
-    return true;
+    return count_unpacked(stream, out.pos - held.length);
 }
 
 /* These records are followed by bytes that their own size leaves out. */

@@ -12,12 +12,12 @@ typedef struct pa_perf_stream {
     pa_input *input;
     uint64_t end;
     const char *label; /* what messages put before a position: the file's name in a folder, or "" */
-    bool failed;       /* memory ran short */
+    bool failed;       /* memory ran short, or a limit was passed */
 
     /* All compressed records make one zstd stream, and a record may be split between two. */
     ZSTD_DStream *zstd;
     ZSTD_inBuffer packed;
-    uint64_t packed_offset;
+    uint64_t packed_offset, unpacked_total;
     char *unpacked;
     pa_perf_cursor ready; /* the part of `unpacked` that was not yet given */
     bool zstd_has_more;

@@ -12,7 +12,7 @@ enum {
 typedef struct tally {
     size_t samples, filled, ids, times, periods, events, chains, frames;
     size_t unmistakable, records, others;
-    bool is_double_spaced;
+    bool is_double_spaced, failed;
 } tally;
 
 pa_slice pa_script_record(pa_slice line) {
@@ -77,7 +77,8 @@ static bool next_line(const tally *counts, pa_lines *lines, pa_slice *line) {
 /* Counts the line by what the next one is, and steps on to that. False at the end. */
 static bool count_line(tally *counts, pa_lines *lines, pa_slice *line, pa_buffer *copy) {
     copy->count = 0;
-    if (!pa_buffer_append(copy, *line))
+    counts->failed = !pa_buffer_append(copy, *line);
+    if (counts->failed)
         return false;
     pa_slice text = pa_buffer_slice(copy);
     bool more = next_line(counts, lines, line);
@@ -108,7 +109,7 @@ static tally count_lines(pa_slice head) {
         more = after_frame || is_source_line ? next_line(&counts, &lines, &line)
                                              : count_line(&counts, &lines, &line, &copy);
     }
-    pa_lines_close(&lines);
+    counts.failed |= !pa_lines_close(&lines);
     pa_array_free(&copy);
     return counts;
 }
@@ -130,6 +131,7 @@ pa_script_layout pa_script_survey(pa_slice head) {
         fit = PA_FIT_POSSIBLE;
     return (pa_script_layout){
         .fit = fit,
+        .failed = counts.failed,
         .is_double_spaced = counts.is_double_spaced,
         .has_header = !counts.samples || is_most(counts.filled, counts.samples),
         .has_ids = !counts.samples || is_nearly_all(counts.ids, counts.samples),

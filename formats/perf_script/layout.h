@@ -8,6 +8,7 @@
 
 typedef struct pa_script_layout {
     pa_fit fit;
+    bool failed; /* memory ran short */
     bool is_double_spaced;
     bool has_header; /* without one, blank lines alone separate the call chains */
     bool has_ids, has_time, has_period, has_event, has_chains, has_frame;

@@ -254,7 +254,8 @@ static bool read_script(pa_reading *reading) {
     reading->profile->evidence = PA_HAS_STACKS;
     pa_input_need(reading->input, SURVEYED_BYTES);
     p.layout = pa_script_survey(pa_input_at_hand(reading->input));
-    bool ok = pa_read_batches(reading->input, reading->options->jobs, &steps, &p) && finish(&p);
+    bool ok = !p.layout.failed &&
+              pa_read_batches(reading->input, reading->options->jobs, &steps, &p) && finish(&p);
     pa_script_events_free(&p.events);
     pa_script_chain_free(&p.chain);
     pa_text_ids_free(&p.tracks);

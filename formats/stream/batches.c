@@ -57,6 +57,7 @@ static bool fill(splitter *s, pa_batch *batch) {
         if (!pa_array_reserve(text, BATCH_BYTES))
             return false;
         size_t start = text->count;
+        pa_input_allows_line(s->input, start, pa_input_offset(s->input) - start);
         text->count += pa_input_read(s->input, text->items + start, BATCH_BYTES);
         s->has_ended = text->count - start < BATCH_BYTES;
         size_t cut = text->count;

@@ -73,7 +73,11 @@ pa_input *pa_input_without_console(pa_input *input) {
     pa_slice head = pa_input_at_hand(input);
     if (!is_text(head))
         return input;
-    const pa_stamp_style *style = pa_find_stamp_style(head);
+    const pa_stamp_style *style;
+    if (!pa_find_stamp_style(head, &style)) {
+        pa_input_close(input);
+        return NULL;
+    }
     if (!style && !memchr(head.at, PA_ESCAPE, head.length))
         return input;
     console_source *console = malloc(sizeof *console);

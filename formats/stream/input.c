@@ -27,7 +27,10 @@ static bool make_room(pa_input *input) {
 
 static size_t read_source(pa_input *input, char *into, size_t room) {
     size_t got = input->source->read(input->source, into, room, &input->failure);
+    if (pa_memory_check_is_due(input->end_offset, input->end_offset + got))
+        pa_check_memory(&input->limits, &input->failure);
     input->end_offset += got;
+    input->delivered = input->end_offset;
     input->ended = got == 0 || input->failure.code != PA_OK;
     return got;
 }
@@ -41,6 +44,13 @@ bool pa_input_refill(pa_input *input, size_t wanted) {
             input->end += read_source(input, input->buffer + held, input->capacity - held);
     }
     return pa_input_available(input) >= wanted;
+}
+
+bool pa_input_allows_line(pa_input *input, size_t length, uint64_t offset) {
+    if (input->ended || pa_check_line(&input->limits, length, offset, &input->failure))
+        return true;
+    input->ended = true;
+    return false;
 }
 
 size_t pa_input_read(pa_input *input, char *into, size_t wanted) {
@@ -60,6 +70,12 @@ uint64_t pa_input_drain(pa_input *input) {
     return pa_input_offset(input) - start;
 }
 
+uint64_t pa_input_stored_bytes(const pa_input *input) {
+    while (input->under)
+        input = input->under;
+    return input->delivered;
+}
+
 size_t pa_input_report_cut(const pa_input *packed, const char *encoding, pa_error *err) {
     if (packed->failure.code != PA_OK)
         *err = packed->failure;
@@ -77,6 +93,7 @@ pa_input *pa_input_stack(pa_source *source, pa_input *under) {
         input->capacity = FIRST_CAPACITY;
         input->source = source;
         input->under = under;
+        input->limits = under ? under->limits : (pa_limits){0};
         return input;
     }
     free(input);
@@ -105,13 +122,16 @@ static bool starts_as_zstd(pa_input *input) {
             memcmp(input->at + 1, "\x2A\x4D\x18", 3) == 0);
 }
 
-pa_input *pa_input_open(pa_source *source) {
-    pa_input *input = pa_input_stack(source, NULL);
+pa_input *pa_input_open_within(pa_source *source, pa_limits limits) {
+    pa_input *file = pa_input_stack(source, NULL);
+    if (file)
+        file->limits = limits;
+    pa_input *input = file;
     for (int decoders = 0; input && decoders < MOST_DECODERS; decoders++) {
         if (starts_with(input, "\x1F\x8B"))
-            input = pa_input_stack(pa_source_gunzip(input), input);
+            input = pa_input_stack(pa_source_capped(pa_source_gunzip(input), file), input);
         else if (starts_as_zstd(input))
-            input = pa_input_stack(pa_source_unzstd(input), input);
+            input = pa_input_stack(pa_source_capped(pa_source_unzstd(input), file), input);
         else if (skip_mark(input, "\xFF\xFE") || pa_looks_like_utf16(input, false))
             input = pa_input_stack(pa_source_from_utf16(input, false), input);
         else if (skip_mark(input, "\xFE\xFF") || pa_looks_like_utf16(input, true))

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/slice.h"
+#include "stream/limits.h"
 #include "stream/source.h"
 
 #define PA_BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -13,16 +14,23 @@ typedef struct pa_input {
     const char *at, *end; /* the bytes at hand; valid until the next call that reads */
     char *buffer;
     size_t capacity;
-    uint64_t end_offset; /* the stream position of `end` */
+    uint64_t end_offset;        /* the stream position of `end` */
+    _Atomic uint64_t delivered; /* the same, for another thread to see */
     pa_source *source;
     struct pa_input *under; /* what the source decodes, if anything */
+    pa_limits limits;
     bool ended;
     pa_error failure; /* why the stream ended, if that was not its proper end */
 } pa_input;
 
 /* Takes over the source, which may be NULL after a failure, and undoes gzip, zstd, UTF-16 and a
  * byte order mark. NULL when memory is short. */
-pa_input *pa_input_open(pa_source *source);
+pa_input *pa_input_open_within(pa_source *source, pa_limits limits);
+
+static inline pa_input *pa_input_open(pa_source *source) {
+    return pa_input_open_within(source, pa_limits_of(NULL));
+}
+
 void pa_input_close(pa_input *input);
 
 /* A stream from a source that decodes `under`. It takes over both, on failure too. */
@@ -47,6 +55,16 @@ static inline bool pa_input_need(pa_input *input, size_t wanted) {
     return pa_input_available(input) >= wanted || pa_input_refill(input, wanted);
 }
 
+/* Whether a line or a string that has reached this length may go on. If not, the stream fails. */
+bool pa_input_allows_line(pa_input *input, size_t length, uint64_t offset);
+
+/* As pa_input_need, where the bytes at hand are the start of a line or a string. */
+static inline bool pa_input_need_of_line(pa_input *input, size_t wanted) {
+    return pa_input_available(input) >= wanted ||
+           (pa_input_allows_line(input, wanted, pa_input_offset(input)) &&
+            pa_input_refill(input, wanted));
+}
+
 /* Lends the next bytes and steps past them, or fails saying that `what` is cut short. */
 static inline bool pa_input_take(pa_input *input, size_t length, const char *what,
                                  const char **bytes, pa_error *err) {
@@ -64,6 +82,9 @@ size_t pa_input_read(pa_input *input, char *into, size_t wanted);
 
 /* Reads to the end, and gives the number of bytes passed over. */
 uint64_t pa_input_drain(pa_input *input);
+
+/* How much was read of the file itself, under all its compression. */
+uint64_t pa_input_stored_bytes(const pa_input *input);
 
 /* For decoders: passes on the failure of the stream under one, or else says that its data is cut
  * short. Gives 0, which a source's read can return. */

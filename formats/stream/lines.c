@@ -52,7 +52,7 @@ static bool may_hold_code(pa_lines *lines, size_t line_length) {
 bool pa_lines_next(pa_lines *lines, pa_slice *line) {
     pa_input *input = lines->input;
     const char *end = NULL;
-    for (size_t searched = 0; !end && pa_input_need(input, searched + 1);) {
+    for (size_t searched = 0; !end && pa_input_need_of_line(input, searched + 1);) {
         end = memchr(input->at + searched, lines->ending, pa_input_available(input) - searched);
         searched = pa_input_available(input);
     }

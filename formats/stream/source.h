@@ -31,6 +31,10 @@ pa_source *pa_source_gunzip(struct pa_input *packed);
 pa_source *pa_source_unzstd(struct pa_input *packed);
 pa_source *pa_source_from_utf16(struct pa_input *text, bool big_endian);
 
+/* Takes over a decoder, which may be NULL, and fails once it gives more than `file` may unpack to.
+ */
+pa_source *pa_source_capped(pa_source *decoder, const struct pa_input *file);
+
 /* For text without a byte order mark: whether its start is mostly ASCII when read this way. */
 bool pa_looks_like_utf16(struct pa_input *text, bool big_endian);
 

@@ -113,7 +113,7 @@ static bool is_log(tally counts, size_t filled_lines) {
            counts.leading_rows < counts.stamped && counts.leading_rows < CONVINCING_ROWS;
 }
 
-const pa_stamp_style *pa_find_stamp_style(pa_slice head) {
+bool pa_find_stamp_style(pa_slice head, const pa_stamp_style **style) {
     tally counts[PA_COUNT_OF(styles)] = {0};
     size_t filled_lines = 0;
     pa_lines lines;
@@ -123,10 +123,10 @@ const pa_stamp_style *pa_find_stamp_style(pa_slice head) {
         for (size_t i = 0; i < PA_COUNT_OF(styles); i++)
             count_line(&counts[i], &styles[i], line);
     }
-    pa_lines_close(&lines);
     size_t best = 0;
     for (size_t i = 1; i < PA_COUNT_OF(styles); i++)
         if (counts[i].stamped + counts[i].blank > counts[best].stamped + counts[best].blank)
             best = i;
-    return is_log(counts[best], filled_lines) ? &styles[best] : NULL;
+    *style = is_log(counts[best], filled_lines) ? &styles[best] : NULL;
+    return pa_lines_close(&lines);
 }

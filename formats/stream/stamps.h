@@ -7,8 +7,8 @@
 typedef struct pa_stamp_style pa_stamp_style;
 
 /* The style of stamp that most lines of a file's head have. NULL if there is none, or if the times
- * are the first column of a table. */
-const pa_stamp_style *pa_find_stamp_style(pa_slice head);
+ * are the first column of a table. False when memory is short. */
+bool pa_find_stamp_style(pa_slice head, const pa_stamp_style **style);
 
 typedef enum pa_stamp {
     PA_STAMP_NONE,

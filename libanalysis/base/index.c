@@ -7,8 +7,15 @@ enum {
     FIRST_SLOT_COUNT = 64
 };
 
+const char pa_hash_anchor = 0;
+
 uint32_t pa_hash_bytes(pa_slice bytes) {
-    return (uint32_t)XXH3_64bits(bytes.at, bytes.length);
+    return (uint32_t)XXH3_64bits_withSeed(bytes.at, bytes.length, pa_hash_seed());
+}
+
+uint64_t pa_digest(uint64_t digest, pa_slice more) {
+    digest = (digest ^ (uint32_t)XXH3_64bits(more.at, more.length)) * PA_HASH_FACTOR;
+    return digest ^ (digest >> 32);
 }
 
 static void place(pa_index *index, pa_index_slot slot) {

@@ -13,6 +13,8 @@
 #include "base/array.h"
 #include "base/slice.h"
 
+#define PA_HASH_FACTOR 0x9E3779B97F4A7C15U
+
 typedef struct pa_index_slot {
     uint32_t hash;
     uint32_t id_plus_one; /* 0 in an empty slot */
@@ -28,16 +30,33 @@ typedef struct pa_probe {
     uint32_t hash, position;
 } pa_probe;
 
+/* Hashes differ from run to run, so that no file can be made to collide in an index. Nothing that
+ * is shown may depend on them. The seed is where the system happened to load the library. */
+extern const char pa_hash_anchor;
+
+static inline uint64_t pa_hash_seed(void) {
+    return (uintptr_t)&pa_hash_anchor * 0xD6E8FEB86659FD93U;
+}
+
 uint32_t pa_hash_bytes(pa_slice bytes);
 
+/* Both halves of the product count. The lower alone would carry no high bit of a value down. */
 static inline uint64_t pa_hash_mix(uint64_t state, uint64_t value) {
-    state = (state ^ value) * 0x9E3779B97F4A7C15U;
-    return state ^ (state >> 32);
+    uint64_t mixed = state ^ value ^ pa_hash_seed();
+#ifdef __SIZEOF_INT128__
+    __extension__ unsigned __int128 product = (unsigned __int128)mixed * PA_HASH_FACTOR;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+#else
+    return mixed * PA_HASH_FACTOR ^ (mixed >> 32) * PA_HASH_FACTOR >> 16;
+#endif
 }
 
 static inline uint32_t pa_hash_pair(uint32_t first, uint32_t second) {
     return (uint32_t)pa_hash_mix(pa_hash_mix(0, (uint64_t)first << 32 | second), 0);
 }
+
+/* The same in every run and release, for what is shown or stored. It starts from 0. */
+uint64_t pa_digest(uint64_t digest, pa_slice more);
 
 static inline pa_probe pa_index_probe(const pa_index *index, uint32_t hash) {
     return (pa_probe){index, hash, hash};

@@ -99,6 +99,15 @@ def test_compressed_data_may_exceed_any_buffer(tree):
     assert counts(tree, recording, "--strict") == {"main;work": 10000}
 
 
+def test_compressed_records_count_as_unpacked_size(profgraph):
+    recording = started()
+    recording.sample(WORK, MAIN)
+    plain, recording.records = b"".join(recording.records) + recording.records[-1] * 9999, []
+    for piece in zstd_stream(plain, 60001):
+        recording.add(81, piece)
+    assert "--max-unpacked" in profgraph.error("-", "--max-unpacked=100K", stdin=recording.as_file())
+
+
 def test_payloads_after_a_record_are_passed_over(tree):
     recording = usual()
     decoy = recording.records[-1]

@@ -127,6 +127,18 @@ def test_a_path_that_names_a_pipe_does_not_block(flat, program, tmp_path):
     assert flat(sampled(program, str(tmp_path / "pipe")))["self"] == {"[unknown]": 1}
 
 
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: os.symlink("/dev/zero", path)])
+def test_a_list_of_symbols_may_be_a_pipe_or_a_device(flat, tmp_path, make):
+    for path in f"tmp/perf-{PID}.map", "proc/kallsyms", f".debug/.build-id/cd/{'cd' * 19}/kallsyms":
+        (tmp_path / path).parent.mkdir(parents=True)
+        make(tmp_path / path)
+    recording = kernel_recording()
+    recording.list_build_id("[kernel.kallsyms]", OTHER_BUILD)
+    recording.map(0x1000, 0x1000, "//anon")
+    recording.sample(0x1000)
+    assert set(flat(recording, "--symfs", ".")["self"]) == {"[unknown]"}
+
+
 def test_a_deleted_file_is_trusted_only_by_its_build_id(flat, program):
     recording = sampled(program, f"{program.path} (deleted)")
     assert flat(recording)["self"] == {"hidden": 1}

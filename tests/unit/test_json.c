@@ -188,7 +188,9 @@ static void skipping_takes_no_memory(void **state) {
     close_document(&d);
 
     memset(text, '[', sizeof text);
-    assert_false(pa_json_skip(open_slice(&d, (pa_slice){text, sizeof text})));
+    json = open_slice(&d, (pa_slice){text, sizeof text});
+    json->input->limits.depth = sizeof text - 1;
+    assert_false(pa_json_skip(json));
     assert_int_equal(d.json.fault.code, PA_ERR_LIMIT);
     close_document(&d);
 }

@@ -1,7 +1,10 @@
 #include "common/inputs.h"
 
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/progress.h"
 #include "common/text.h"
@@ -31,6 +34,19 @@ static void add_offset(const option *given, const char *value, void *target) {
     (*offsets)[count + 1] = NULL;
 }
 
+static void set_size(const option *given, const char *value, void *target) {
+    static const char prefixes[] = "KMGT";
+    char *unit;
+    double size = strtod(value, &unit);
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    for (const char *each = prefixes; prefix && each <= prefix; each++)
+        size *= 1024;
+    unit += prefix ? 1 + (unit[1] == 'i') : 0;
+    if (!(size >= 1 && size < (double)INT64_MAX) || (*unit && strcasecmp(unit, "B") != 0))
+        tool_fail("--%s: expected a size such as 500M or 8G, found '%s'", given->name, value);
+    *(uint64_t *)target = (uint64_t)size;
+}
+
 #define SETTING(field) offsetof(input_settings, field)
 
 const option input_options[] = {
@@ -53,6 +69,15 @@ const option input_options[] = {
      set_string, SETTING(load.columns), 0},
     {"jobs", 0, "N", "read with N threads; by default one for each core, up to 8", set_count,
      SETTING(load.jobs), 0},
+    {"max-unpacked", 0, "SIZE",
+     "refuse a file that unpacks to more; by default 256M plus 500 times its size", set_size,
+     SETTING(load.max_unpacked), 0},
+    {"max-name", 0, "SIZE", "refuse a longer name or path; by default 1M", set_size,
+     SETTING(load.max_name), 0},
+    {"max-depth", 0, "N", "refuse deeper stacks, spans or JSON; by default 1000000", set_count,
+     SETTING(load.max_depth), 0},
+    {"max-memory", 0, "SIZE", "stop reading once more is in use; by default 90% of the machine's",
+     set_size, SETTING(load.max_memory), 0},
     {0},
 };
 

@@ -33,6 +33,11 @@ typedef struct pa_load_options {
      * is the same for any number, and `progress` is called on the caller's thread only. */
     uint64_t jobs;
     const char *stdin_name; /* stands for the path "-" in messages and origins */
+    /* Past one of these, a file is refused with PA_ERR_LIMIT. docs/inputs.md gives the defaults. */
+    uint64_t max_unpacked; /* the bytes that one compressed file may give */
+    uint64_t max_name;   /* the bytes of a function's name or path; a line may have 64 times that */
+    uint64_t max_depth;  /* of a stack, of spans and of JSON values */
+    uint64_t max_memory; /* the bytes that the whole process may hold while it reads */
 } pa_load_options;
 
 /* The formats that can be read; NULL past the last. */

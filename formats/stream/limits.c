@@ -1,0 +1,104 @@
+#include "stream/limits.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum {
+    MEBIBYTE = 1024 * 1024,
+    /* Real traces shrink 10 to 50 times. A gzip bomb gains 1,000 times with each layer. */
+    FREELY_UNPACKED = 256 * MEBIBYTE,
+    GREATEST_RATIO = 500,
+    LONGEST_NAME = MEBIBYTE,
+    NAMES_PER_LINE = 64,
+    GREATEST_DEPTH = 1000 * 1000,
+    PERCENT_OF_MEMORY = 90,
+};
+
+typedef struct size_text {
+    char text[32];
+} size_text;
+
+static size_text spell(uint64_t bytes) {
+    size_text spelled;
+    snprintf(spelled.text, sizeof spelled.text, "%" PRIu64 " %s",
+             bytes < MEBIBYTE ? bytes : bytes / MEBIBYTE, bytes < MEBIBYTE ? "bytes" : "MiB");
+    return spelled;
+}
+
+pa_limits pa_limits_of(const pa_load_options *options) {
+    pa_load_options given = options ? *options : (pa_load_options){0};
+    return (pa_limits){.unpacked = given.max_unpacked,
+                       .name = given.max_name ? given.max_name : LONGEST_NAME,
+                       .depth = given.max_depth ? given.max_depth : GREATEST_DEPTH,
+                       .memory = given.max_memory};
+}
+
+bool pa_check_unpacked(const pa_limits *limits, uint64_t unpacked, uint64_t stored, pa_error *err) {
+    if (limits->unpacked)
+        return unpacked <= limits->unpacked ||
+               pa_fail(err, PA_ERR_LIMIT,
+                       "it unpacks to more than the limit of %s; raise that with --max-unpacked",
+                       spell(limits->unpacked).text);
+    return unpacked <= FREELY_UNPACKED + GREATEST_RATIO * stored ||
+           pa_fail(err, PA_ERR_LIMIT,
+                   "it unpacks to more than the limit of %s and %d times its own size; if it is no "
+                   "compression bomb, raise that with --max-unpacked",
+                   spell(FREELY_UNPACKED).text, GREATEST_RATIO);
+}
+
+bool pa_check_line(const pa_limits *limits, uint64_t length, uint64_t offset, pa_error *err) {
+    uint64_t name = limits->name > LONGEST_NAME ? limits->name : LONGEST_NAME;
+    return length / NAMES_PER_LINE < name ||
+           pa_fail_at_byte(err, PA_ERR_LIMIT, offset,
+                           "a line or a string is longer than the limit of %s; raise that with "
+                           "--max-name, of which it is %d times",
+                           spell(name * NAMES_PER_LINE).text, NAMES_PER_LINE);
+}
+
+bool pa_check_name(const pa_limits *limits, const char *name, pa_error *err) {
+    return strlen(name) <= limits->name ||
+           pa_fail(err, PA_ERR_LIMIT,
+                   "the name that starts \"%.32s\" is longer than the limit of %s; raise that with "
+                   "--max-name",
+                   name, spell(limits->name).text);
+}
+
+bool pa_check_nesting(const pa_limits *limits, uint64_t depth, const char *what, uint64_t offset,
+                      pa_error *err) {
+    return depth <= limits->depth ||
+           pa_fail_at_byte(err, PA_ERR_LIMIT, offset,
+                           "%s deeper than the limit of %" PRIu64 "; raise that with --max-depth",
+                           what, limits->depth);
+}
+
+/* Without mapped files, which the system can drop. 0 where there is no /proc to tell. */
+static uint64_t resident_pages(void) {
+    char figures[128] = "";
+    int descriptor = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return 0;
+    ssize_t length = read(descriptor, figures, sizeof figures - 1);
+    close(descriptor);
+    char *rest = length > 0 ? strchr(figures, ' ') : NULL;
+    uint64_t resident = rest ? strtoull(rest, &rest, 10) : 0;
+    uint64_t of_files = rest ? strtoull(rest, NULL, 10) : 0;
+    return resident > of_files ? resident - of_files : 0;
+}
+
+bool pa_check_memory(const pa_limits *limits, pa_error *err) {
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t most = limits->memory
+                        ? limits->memory
+                        : (uint64_t)sysconf(_SC_PHYS_PAGES) / 100 * PERCENT_OF_MEMORY * page;
+    return resident_pages() * page <= most ||
+           pa_fail(
+               err, PA_ERR_LIMIT,
+               "reading it takes more memory than the limit of %s; raise that with --max-memory",
+               spell(most).text);
+}
