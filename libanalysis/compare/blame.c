@@ -10,9 +10,26 @@ static pa_arc arc_of(const pa_gate *gate, uint32_t edge) {
     return gate->matched->arcs.items[edge];
 }
 
+uint32_t pa_edge_before_rename(const pa_gate *gate, uint32_t edge) {
+    const pa_matched *matched = gate->matched;
+    double cost = pa_gate_is_new(gate, arc_of(gate, edge).to) ? pa_gate_edge_growth(gate, edge) : 0;
+    if (cost < gate->options.least_share)
+        return PA_NONE;
+    double calls = pa_mean(pa_by_run(matched, matched->edge_calls, edge), gate->new_runs);
+    PA_EACH(other, matched->graph.leaving, arc_of(gate, edge).from)
+        if (!matched->items[arc_of(gate, other).to].runs_in[gate->new_side] &&
+            calls == pa_mean(pa_by_run(matched, matched->edge_calls, other), gate->old_runs) &&
+            fabs(cost + pa_gate_edge_growth(gate, other)) < cost / 3)
+            return other;
+    return PA_NONE;
+}
+
 static double added_by(const pa_gate *gate, uint32_t edge) {
     if (gate->edges[edge].trend != PA_UP)
         return 0;
+    uint32_t old_edge = pa_edge_before_rename(gate, edge);
+    if (old_edge != PA_NONE)
+        return fmax(0, pa_gate_edge_growth(gate, edge) + pa_gate_edge_growth(gate, old_edge));
     pa_arc arc = arc_of(gate, edge);
     const pa_matched *matched = gate->matched;
     const double *costs = arc.from == arc.to ? pa_by_run(matched, matched->self, arc.from)
@@ -143,11 +160,11 @@ static pa_blame blame_allocation(const pa_gate *gate, const pa_unit *unit, uint3
                 edge = below, most = pa_gate_edge_growth(gate, below);
     }
     return (pa_blame){pa_gate_is_new(gate, found) ? PA_FOUND_NEW_FUNCTION : PA_FOUND_COSTLIER,
-                      found, PA_NONE, NAN, NAN};
+                      found, PA_NONE, NAN, NAN, 1};
 }
 
-pa_blame pa_blame_unit(const pa_gate *gate, const pa_unit *unit) {
-    uint32_t edge = edge_to_blame(gate, unit);
+/* With PA_NONE for the edge, the unit's self cost is what grew. */
+static pa_blame blame_through(const pa_gate *gate, const pa_unit *unit, uint32_t edge) {
     if (edge != PA_NONE && !gate->matched->counted &&
         strcmp(gate->matched->runs[0]->about.unit, "bytes") == 0)
         return blame_allocation(gate, unit, edge);
@@ -156,25 +173,44 @@ pa_blame pa_blame_unit(const pa_gate *gate, const pa_unit *unit) {
     uint32_t direct = edge == PA_NONE ? PA_NONE : arc_of(gate, edge).to;
     bool calls_back = is_system && direct != PA_NONE && gate->traits[direct] == PA_IS_ANONYMOUS;
     uint32_t owner = is_top ? PA_NONE : owner_of(gate, calls_back ? direct : unit->item);
-    pa_blame blame = {PA_FOUND_COSTLIER, owner, owner == unit->item ? PA_NONE : unit->item, NAN,
-                      NAN};
+    pa_blame blame = {PA_FOUND_COSTLIER, owner, owner == unit->item ? PA_NONE : unit->item, NAN, NAN, 1};
     if (edge == PA_NONE || (owner == PA_NONE && !is_top))
         return blame;
     edge = look_through(gate, edge);
     uint32_t callee = arc_of(gate, edge).to;
     bool is_own = !(gate->traits[callee] & (PA_IS_SYSTEM | PA_IS_PACKAGE | PA_IS_ANONYMOUS));
     if (pa_gate_is_new(gate, callee) && (is_own || is_top))
-        blame = (pa_blame){PA_FOUND_NEW_FUNCTION, callee, owner, NAN, NAN};
+        blame = (pa_blame){PA_FOUND_NEW_FUNCTION, callee, owner, NAN, NAN, 1};
     else if (is_top)
-        blame = (pa_blame){PA_FOUND_MORE_CALLS, callee, PA_NONE, NAN, NAN};
+        blame = (pa_blame){PA_FOUND_MORE_CALLS, callee, PA_NONE, NAN, NAN, 1};
     else if (gate->traits[callee] & PA_IS_ANONYMOUS)
-        return (pa_blame){PA_FOUND_COSTLIER, owner, callee, NAN, NAN};
+        return (pa_blame){PA_FOUND_COSTLIER, owner, callee, NAN, NAN, 1};
     else if (!is_system || calls_back)
-        blame = (pa_blame){PA_FOUND_MORE_CALLS, owner, callee, NAN, NAN};
+        blame = (pa_blame){PA_FOUND_MORE_CALLS, owner, callee, NAN, NAN, 1};
     else
         return blame;
     count_calls(gate, &blame, edge, owner);
     return blame;
+}
+
+pa_blames pa_blame_unit(const pa_gate *gate, const pa_unit *unit) {
+    uint32_t first = edge_to_blame(gate, unit);
+    pa_blames blames = {{blame_through(gate, unit, first)}, 1};
+    double all = 0;
+    PA_EACH(edge, gate->matched->graph.leaving, unit->item)
+        all += added_by(gate, edge);
+    PA_EACH(edge, gate->matched->graph.leaving, unit->item) {
+        double part = first == PA_NONE || edge == first ? 0 : added_by(gate, edge) / all;
+        if (part * unit->growth < gate->options.least_share || blames.count == PA_MOST_BLAMES)
+            continue;
+        pa_blame blame = blame_through(gate, unit, edge);
+        if (blame.item == blames.items[0].item)
+            continue;
+        blame.part = part;
+        blames.items[0].part -= part;
+        blames.items[blames.count++] = blame;
+    }
+    return blames;
 }
 
 static bool only_added_calls(const pa_gate *gate, const pa_unit *unit) {

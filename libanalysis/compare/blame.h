@@ -9,9 +9,24 @@ typedef struct pa_blame {
     uint32_t item;        /* PA_NONE if only more tests are behind the growth */
     uint32_t other;       /* or PA_NONE */
     double calls_before, calls_after;
+    double part; /* of the unit's growth */
 } pa_blame;
 
-pa_blame pa_blame_unit(const pa_gate *gate, const pa_unit *unit);
+enum {
+    PA_MOST_BLAMES = 8
+};
+
+typedef struct pa_blames {
+    pa_blame items[PA_MOST_BLAMES];
+    size_t count;
+} pa_blames;
+
+/* At least one. A caller of several new functions gives a blame for each. */
+pa_blames pa_blame_unit(const pa_gate *gate, const pa_unit *unit);
+
+/* If a costly edge leads to a new function that is called as a removed one was, and costs about as
+ * much, the edge to that one. Otherwise PA_NONE. */
+uint32_t pa_edge_before_rename(const pa_gate *gate, uint32_t edge);
 
 /* A unit holds all that lies below a changed call, so below a renamed function too. If a function
  * down there accounts for the growth, this gives its unit, and otherwise `unit`. NULL on failure.

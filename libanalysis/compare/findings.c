@@ -77,12 +77,9 @@ static bool only_moved(const pa_judging *judging, const pa_unit *unit) {
     return unit->growth - saved < fmax(unit->growth / 3, judging->options.least_share);
 }
 
-static bool add_rise(pa_judging *judging, const pa_unit *judged) {
+/* `judged` is the unit that the gate tested, and `unit` the one that the blame comes from. */
+static bool add_blamed(pa_judging *judging, const pa_unit *judged, const pa_unit *unit, pa_blame blame) {
     const pa_gate *gate = &judging->rises;
-    const pa_unit *unit = judged->is_confirmed ? pa_trace_growth(gate, judged) : judged;
-    if (!unit)
-        return false;
-    pa_blame blame = pa_blame_unit(gate, unit);
     if (blame.item == PA_NONE || (gate->traits[blame.item] & (PA_IS_IGNORED | PA_HAS_OWN_LIMIT)) ||
         (gate->traits[unit->item] & PA_HAS_OWN_LIMIT))
         return true;
@@ -93,8 +90,7 @@ static bool add_rise(pa_judging *judging, const pa_unit *judged) {
     }
     pa_finding finding = pa_finding_of(
         judging, judged->is_confirmed ? blame.kind : PA_FOUND_UNCONFIRMED, blame.item);
-    finding.other = blame.other == PA_NONE ? NULL : judging->functions[blame.other];
-    finding.share = unit == judged ? unit->growth : unit->after - unit->before;
+    finding.share = blame.part * (unit == judged ? unit->growth : unit->after - unit->before);
     finding.after =
         (blame.kind == PA_FOUND_NEW_FUNCTION ? finding.share : unit->after) * gate->old_total;
     finding.before = finding.after - finding.share * gate->old_total;
@@ -103,12 +99,22 @@ static bool add_rise(pa_judging *judging, const pa_unit *judged) {
     if (judged->is_confirmed) {
         finding.calls_before = blame.calls_before;
         finding.calls_after = blame.calls_after;
-    } else if (blame.kind != PA_FOUND_COSTLIER) {
-        finding.other = NULL;
     }
-    if (blame.kind == PA_FOUND_COSTLIER && blame.other != PA_NONE)
+    if (blame.other != PA_NONE && (judged->is_confirmed || blame.kind == PA_FOUND_COSTLIER))
+        finding.other = judging->functions[blame.other];
+    if (blame.other != PA_NONE && blame.kind == PA_FOUND_COSTLIER)
         judging->verdicts[blame.other].note = "see caller";
     return add_once(judging, finding);
+}
+
+static bool add_rise(pa_judging *judging, const pa_unit *judged) {
+    const pa_gate *gate = &judging->rises;
+    const pa_unit *unit = judged->is_confirmed ? pa_trace_growth(gate, judged) : judged;
+    pa_blames blames = unit ? pa_blame_unit(gate, unit) : (pa_blames){0};
+    bool ok = unit != NULL;
+    for (size_t i = 0; ok && i < blames.count; i++)
+        ok = add_blamed(judging, judged, unit, blames.items[i]);
+    return ok;
 }
 
 static bool add_fall(pa_judging *judging, const pa_unit *unit) {
@@ -116,7 +122,7 @@ static bool add_fall(pa_judging *judging, const pa_unit *unit) {
         raise_standing(&judging->verdicts[unit->item], PA_UNCONFIRMED, NAN);
     if (!unit->is_confirmed)
         return true;
-    pa_blame blame = pa_blame_unit(&judging->falls, unit);
+    pa_blame blame = pa_blame_unit(&judging->falls, unit).items[0];
     bool was_removed = blame.kind == PA_FOUND_NEW_FUNCTION && blame.other != PA_NONE;
     uint32_t item = was_removed ? blame.other : blame.item;
     if (item == PA_NONE)
@@ -146,29 +152,11 @@ static bool add_if_new_test(pa_judging *judging, uint32_t item) {
     return pa_add_finding(judging, finding);
 }
 
-static bool is_like(const pa_gate *gate, uint32_t added, uint32_t removed) {
-    const pa_matched *matched = gate->matched;
-    if (matched->counted)
-        return pa_mean(pa_by_run(matched, matched->edge_calls, added), gate->new_runs) ==
-               pa_mean(pa_by_run(matched, matched->edge_calls, removed), gate->old_runs);
-    double growth = pa_gate_edge_growth(gate, added);
-    return fabs(growth + pa_gate_edge_growth(gate, removed)) < growth / 3;
-}
-
-/* A costly new function that is called as a removed one was. This is only a hint for readers. */
 static void note_if_renamed(pa_judging *judging, uint32_t edge) {
-    const pa_matched *matched = &judging->matched;
-    const pa_gate *gate = &judging->rises;
-    pa_arc arc = matched->arcs.items[edge];
-    if (!pa_gate_is_new(gate, arc.to) || judging->traits[arc.to] ||
-        pa_gate_edge_growth(gate, edge) < judging->options.least_share)
-        return;
-    PA_EACH (other, matched->graph.leaving, arc.from) {
-        uint32_t gone = matched->arcs.items[other].to;
-        if (!matched->items[gone].runs_in[PA_HEAD] && !judging->traits[gone] &&
-            is_like(gate, edge, other))
-            judging->verdicts[arc.to].note = judging->verdicts[gone].note = "renamed?";
-    }
+    const pa_arc *arcs = judging->matched.arcs.items;
+    uint32_t old_edge = pa_edge_before_rename(&judging->rises, edge);
+    if (old_edge != PA_NONE && !judging->traits[arcs[edge].to])
+        judging->verdicts[arcs[edge].to].note = judging->verdicts[arcs[old_edge].to].note = "renamed?";
 }
 
 /* Says why a row whose self cost moved has no finding. */

@@ -21,25 +21,34 @@ static double *new_figures(pa_matched *matched, size_t rows) {
     return pa_arena_alloc(&matched->arena, rows + 1, matched->run_count * sizeof(double));
 }
 
+/* A profile that counts calls may still not know how often its root ran. */
+static double entries_of(const pa_measure *measure) {
+    return measure->primitive_calls > 0 ? measure->primitive_calls : fmax(1, measure->calls);
+}
+
 /* `last_run` holds, by item, the last run that had it, plus one. */
 static void add_measures(pa_matched *matched, uint32_t index, uint32_t *last_run) {
     const pa_kept_run *run = matched->runs[index];
-    for (size_t i = 0; i < run->about.item_count; i++) {
-        const pa_measure *measure = &run->measures[i];
+ size_t counted = 0;
+ for (size_t i = 0; i < run->about.item_count; i++) { const pa_measure *measure = &run->measures[i];
         uint32_t id = pa_item_at(matched, run, i);
         pa_item *item = &matched->items[id];
         size_t cell = (size_t)id * matched->run_count + index;
         item->spelling = &matched->comparison->spellings.items[measure->spelling];
-        item->estimated |= measure->estimated;
-        item->runs_in[run->side] += last_run[id] != index + 1;
+        bool is_sum = last_run[id] == index + 1;
+ item->runs_in[run->side] += !is_sum;
         last_run[id] = index + 1;
         matched->self[cell] += measure->self;
         matched->cumulative[cell] += measure->cumulative;
         matched->calls[cell] += measure->calls;
-        matched->primitive_calls[cell] +=
-            measure->primitive_calls > 0 ? measure->primitive_calls : measure->calls;
-        matched->counted &= !isnan(measure->calls);
-    }
+        matched->primitive_calls[cell] += entries_of(measure);
+ /* Namesakes that are summed may have called each other. */
+ bool overlaps = is_sum && matched->cumulative[cell] > run->about.total;
+ matched->cumulative[cell] = overlaps ? run->about.total : matched->cumulative[cell];
+ item->estimated |= measure->estimated || overlaps;
+ counted += isnan(measure->calls) ? 0 : 1;
+ }
+ matched->counted &= 2 * counted >= run->about.item_count;
     size_t top = (size_t)pa_top_level(matched) * matched->run_count + index;
     matched->cumulative[top] = run->about.total;
     matched->calls[top] = matched->primitive_calls[top] = 1;
@@ -110,8 +119,7 @@ static bool add_edges_of(edging *e, uint32_t index) {
         pa_arc arc = {pa_top_level(matched), pa_item_at(matched, run, i)};
         /* Without edges, cumulative costs overlap in ways that nothing records. */
         double cost = run->about.edge_count ? root->cumulative : root->self;
-        double calls = root->primitive_calls > 0 ? root->primitive_calls : fmax(1, root->calls);
-        if (e->called_in[arc.to] != index + 1 && !add_edge(e, index, arc, cost, calls))
+        if (e->called_in[arc.to] != index + 1 && !add_edge(e, index, arc, cost, entries_of(root)))
             return false;
     }
     return true;

@@ -54,6 +54,11 @@ def profgraph(tmp_path):
 
 
 @pytest.fixture
+def profdiff(tmp_path):
+    return Tool("profdiff", tmp_path)
+
+
+@pytest.fixture
 def write(tmp_path):
     """Writes text or bytes to a file in the test's folder, and gives its name."""
 

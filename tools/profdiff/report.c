@@ -109,9 +109,7 @@ static void note_gated_cost(report *self) {
         text_printf(
             new_note(self),
             "The sentences give gated cost: self cost plus %s%s, as a share of the base's total.",
-            isnan(pa_table_number(self->table, 0, pa_table_find_column(self->table, "calls_after")))
-                ? "the call paths that only one side has"
-                : "the calls that are made more or less often",
+            self->info->counts_calls ? "the calls that are made more or less often" : "the call paths that only one side has",
             isnan(ratio) ? "" : ", corrected to the base's machine speed");
     if (!(fmax(ratio, 1 / ratio) >= NOTABLE_SPEED_RATIO))
         return;
@@ -139,8 +137,7 @@ static void note_evidence(report *self) {
         add_count(note, info->sides[PA_HEAD].samples);
         text_add(note, " in the head, and a change must exceed their sampling error.");
     } else if (!info->tested_costs) {
-        text_add(new_note(self), "So few runs can confirm only changed call counts. Five runs a "
-                                 "side, or better ten, confirm the rest.");
+        text_printf(new_note(self), "So few runs can confirm %s. Five runs a side, or better ten, confirm differences in cost.", info->counts_calls ? "only changed call counts" : "nothing");
     }
 }
 

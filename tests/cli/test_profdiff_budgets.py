@@ -1,0 +1,117 @@
+"""--config: limits of the user's own."""
+
+import json
+
+import pytest
+
+from diffing import failing, names, passing, report_of, rows_of, shop, write_runs
+from dumps import call
+from test_profdiff_inputs import utilization
+from torch_traces import Trace
+
+SLOWER = shop(route=[call("route", 0.15, call("distance", 0.2))])
+
+
+@pytest.fixture
+def compare(write):
+    """The arguments that compare the shop, without noise, with one whose `distance` doubled."""
+
+    def arguments(count=1, **config):
+        old = write_runs(write, f"old{count}", shop(), count, noise=0.01 * (count > 1))
+        new = write_runs(write, f"new{count}", SLOWER, count, noise=0.01 * (count > 1))
+        return old, new, "--config", write("gate.json", json.dumps(config))
+
+    return arguments
+
+
+@pytest.mark.parametrize("subject, key, enough, too_little", [
+    ({"function": "^route$"}, "max", "350ms", "349 ms"),
+    ({"function": "route.py:route"}, "max", 0.36, 0.34),
+    ({"function": "route", "cost": "self"}, "max", "0.15s", "0.14s"),
+    ({"function": "route"}, "max", "32%", "31%"),
+    ({"function": "route"}, "max_growth", "40%", "39%"),
+    ({"function": "route"}, "max_growth", "100ms", "99ms"),
+    ({"function": "sorted"}, "max_calls", 2, 1),
+    ({"total": True}, "max", "1.1s", "1.09s"),
+    ({"total": True}, "max_growth", "10%", "9.9%"),
+    ({"total": True}, "max_calls", 12, 11),
+])
+def test_each_limit(profdiff, compare, subject, key, enough, too_little):
+    passing(profdiff, *compare(budgets=[{**subject, key: enough}]))
+    found, = failing(profdiff, *compare(budgets=[{**subject, key: too_little}]))["regressions"]
+    assert found["kind"] == "over-budget"
+
+
+def test_the_sentence_gives_the_figure_and_the_limit(profdiff, compare):
+    report = failing(profdiff, *compare(budgets=[{"function": "route", "max_growth": "25%"}]))
+    assert report["regressions"][0]["sentence"] == (
+        "`route` is over its budget: 350 ms, was 250 ms; that is +40.0%, and it may grow by 25%")
+
+
+def test_a_limit_on_growth_replaces_the_gate_and_others_do_not(profdiff, compare):
+    passing(profdiff, *compare(5, budgets=[{"function": "distance", "max_growth": "150%"}]))
+    failing(profdiff, *compare(5, budgets=[{"function": "distance", "max": "9s"}]))
+
+
+@pytest.mark.parametrize("pattern", ["^distance$", r"/app/dist.*\.py"])
+def test_what_is_ignored_is_listed_but_never_fails(profdiff, compare, pattern):
+    report = passing(profdiff, *compare(5, ignore=[pattern]), "--alternated")
+    assert rows_of(report)["distance"]["note"] == "ignored"
+
+
+def test_min_change(profdiff, compare):
+    passing(profdiff, *compare(5, min_change="20%"))
+    failing(profdiff, *compare(5, min_change="20%"), "--min-change", "2")
+
+
+def test_patterns_that_match_nothing_are_warned_of(profdiff, compare):
+    arguments = compare(ignore=["typo"], budgets=[{"block": "route", "max": 0}])
+    warning, = passing(profdiff, *arguments)["warnings"]
+    assert warning["code"] == "budget-no-match"
+    assert warning["message"].endswith("matches 'route', 'typo'")
+
+
+@pytest.mark.parametrize("most, fails", [("1ms", False), ("0.9ms", True)])
+def test_a_block(profdiff, write, most, fails):
+    made = Trace()
+    made.block("train", 0, 2000)
+    made.block("step", 0, 1000)
+    config = write("c", json.dumps({"budgets": [{"block": "^train/step$", "max": most}]}))
+    report_of(profdiff, write("t", made.text()), "t", "--config", config, fails=fails)
+
+
+def test_a_series(profdiff, write):
+    budgets = [{"series": "rss peak", "max": "1KiB"}, {"series": "cpu mean", "max": "80%"}]
+    config = ["--config", write("c", json.dumps({"budgets": budgets}))]
+    old, new = write("old", utilization(1024)), write("new", utilization(1025, load=81))
+    passing(profdiff, old, old, *config)
+    report = failing(profdiff, old, new, *config)
+    assert names(report["regressions"]) == ["process.rss peak", "cpu mean"]
+
+
+@pytest.mark.parametrize("config, cause", [
+    ('{"budget": []}', "gate.json: budget: unknown key; the keys here are budgets,"),
+    ('{"budgets": [{"total": true, "most": 1}]}', "budgets[0].most: unknown key"),
+    ('{"budgets": [{"total": true}]}', "budgets[0]: expected a limit"),
+    ('{"budgets": [{"max": 1}]}', "expected just one of function"),
+    ('{"budgets": [{"function": "a", "max": "5 parsecs"}]}', "budgets[0].max: expected an amount"),
+    ('{"budgets": [{"function": "a", "max": -1}]}', "expected an amount from 0 up"),
+    ('{"budgets": [{"function": "a", "max": 1, "cost": "own"}]}', 'expected "self" or'),
+    ('{"budgets": [{"function": "route", "max": "1MiB"}]}', "is in bytes, but the runs measure"),
+    ('{"ignore": ["a", "("]}', "ignore[1]"),
+    ('{"ignore": "a"}', "ignore: expected a list"),
+    ('{"ignore": [], "ignore": []}', "duplicate"),
+    ('{"min_change": 2}', "expected a percentage"),
+    ('{\n"ignore": [,]}', "gate.json: line 2"),
+    ("[]", "expected a JSON object"),
+])
+def test_a_bad_file_is_trouble(profdiff, compare, write, config, cause):
+    arguments = compare()
+    write("gate.json", config)
+    assert cause in profdiff.error(*arguments)
+
+
+def test_a_file_saved_on_windows(profdiff, compare, write):
+    arguments = compare()
+    write("gate.json", '\ufeff{\r\n"budgets": [{"total": true, "max": "5µs"}]\r\n}\r\n')
+    failing(profdiff, *arguments)
