@@ -16,7 +16,7 @@ uint32_t pa_edge_before_rename(const pa_gate *gate, uint32_t edge) {
     if (cost < gate->options.least_share)
         return PA_NONE;
     double calls = pa_mean(pa_by_run(matched, matched->edge_calls, edge), gate->new_runs);
-    PA_EACH(other, matched->graph.leaving, arc_of(gate, edge).from)
+    PA_EACH (other, matched->graph.leaving, arc_of(gate, edge).from)
         if (!matched->items[arc_of(gate, other).to].runs_in[gate->new_side] &&
             calls == pa_mean(pa_by_run(matched, matched->edge_calls, other), gate->old_runs) &&
             fabs(cost + pa_gate_edge_growth(gate, other)) < cost / 3)
@@ -160,7 +160,11 @@ static pa_blame blame_allocation(const pa_gate *gate, const pa_unit *unit, uint3
                 edge = below, most = pa_gate_edge_growth(gate, below);
     }
     return (pa_blame){pa_gate_is_new(gate, found) ? PA_FOUND_NEW_FUNCTION : PA_FOUND_COSTLIER,
-                      found, PA_NONE, NAN, NAN, 1};
+                      found,
+                      PA_NONE,
+                      NAN,
+                      NAN,
+                      1};
 }
 
 /* With PA_NONE for the edge, the unit's self cost is what grew. */
@@ -173,7 +177,8 @@ static pa_blame blame_through(const pa_gate *gate, const pa_unit *unit, uint32_t
     uint32_t direct = edge == PA_NONE ? PA_NONE : arc_of(gate, edge).to;
     bool calls_back = is_system && direct != PA_NONE && gate->traits[direct] == PA_IS_ANONYMOUS;
     uint32_t owner = is_top ? PA_NONE : owner_of(gate, calls_back ? direct : unit->item);
-    pa_blame blame = {PA_FOUND_COSTLIER, owner, owner == unit->item ? PA_NONE : unit->item, NAN, NAN, 1};
+    pa_blame blame = {
+        PA_FOUND_COSTLIER, owner, owner == unit->item ? PA_NONE : unit->item, NAN, NAN, 1};
     if (edge == PA_NONE || (owner == PA_NONE && !is_top))
         return blame;
     edge = look_through(gate, edge);
@@ -197,9 +202,9 @@ pa_blames pa_blame_unit(const pa_gate *gate, const pa_unit *unit) {
     uint32_t first = edge_to_blame(gate, unit);
     pa_blames blames = {{blame_through(gate, unit, first)}, 1};
     double all = 0;
-    PA_EACH(edge, gate->matched->graph.leaving, unit->item)
+    PA_EACH (edge, gate->matched->graph.leaving, unit->item)
         all += added_by(gate, edge);
-    PA_EACH(edge, gate->matched->graph.leaving, unit->item) {
+    PA_EACH (edge, gate->matched->graph.leaving, unit->item) {
         double part = first == PA_NONE || edge == first ? 0 : added_by(gate, edge) / all;
         if (part * unit->growth < gate->options.least_share || blames.count == PA_MOST_BLAMES)
             continue;

@@ -139,7 +139,7 @@ static double total_calls(const pa_judging *judging, pa_side side) {
     double sum = 0;
     for (uint32_t item = 0; item < judging->matched.item_count; item++)
         sum += pa_positive_part(pa_item_median(judging, judging->matched.calls, item, side));
- return judging->matched.counted ? sum : NAN;
+    return judging->matched.counted ? sum : NAN;
 }
 
 static bool hold_total(pa_judging *judging, const pa_budget *budget) {

@@ -103,7 +103,7 @@ static bool start(pa_judging *judging) {
                                 .noise = (pa_noise)first->noise,
                                 .alternated = judging->options.flags & PA_JUDGE_ALTERNATED,
                                 .speed_ratio = NAN,
-.counts_calls = matched->counted,
+                                .counts_calls = matched->counted,
                                 .least_share = judging->options.least_share};
     if (matched->arena.failed || !judging->traits || !diff->profile ||
         !pa_profile_import_string(diff->profile, &diff->info.view) ||

@@ -85,6 +85,11 @@ static void fill_pair(const pa_judging *judging, pa_cell *cells, double *figures
                 : NAN;
 }
 
+/* The same samples, added in another order, differ in their last digits. */
+static double difference(double before, double after) {
+    return fabs(after - before) <= 1e-13 * fabs(before) ? 0 : after - before;
+}
+
 static bool add_row(pa_judging *judging, uint32_t item) {
     const pa_matched *matched = &judging->matched;
     const pa_item_verdict *verdict = &judging->verdicts[item];
@@ -100,10 +105,10 @@ static bool add_row(pa_judging *judging, uint32_t item) {
     fill_pair(judging, cells + CUMULATIVE_BEFORE, is_series ? NULL : matched->cumulative, item);
     fill_pair(judging, cells + CALLS_BEFORE, matched->counted ? matched->calls : NULL, item);
     double before = cells[BEFORE].number;
-    cells[CHANGE].number = cells[AFTER].number - before;
+    cells[CHANGE].number = difference(before, cells[AFTER].number);
     cells[RELATIVE_CHANGE].number = before != 0 ? cells[CHANGE].number / fabs(before) : NAN;
     cells[CUMULATIVE_CHANGE].number =
-        cells[CUMULATIVE_AFTER].number - cells[CUMULATIVE_BEFORE].number;
+        difference(cells[CUMULATIVE_BEFORE].number, cells[CUMULATIVE_AFTER].number);
     const char **detail = &cells[is_series ? UNIT : SOURCE].text;
     *detail = matched->items[item].spelling->detail;
     uint32_t figures = (1U << STATUS) - (1U << BEFORE);

@@ -78,7 +78,8 @@ static bool only_moved(const pa_judging *judging, const pa_unit *unit) {
 }
 
 /* `judged` is the unit that the gate tested, and `unit` the one that the blame comes from. */
-static bool add_blamed(pa_judging *judging, const pa_unit *judged, const pa_unit *unit, pa_blame blame) {
+static bool add_blamed(pa_judging *judging, const pa_unit *judged, const pa_unit *unit,
+                       pa_blame blame) {
     const pa_gate *gate = &judging->rises;
     if (blame.item == PA_NONE || (gate->traits[blame.item] & (PA_IS_IGNORED | PA_HAS_OWN_LIMIT)) ||
         (gate->traits[unit->item] & PA_HAS_OWN_LIMIT))
@@ -156,7 +157,8 @@ static void note_if_renamed(pa_judging *judging, uint32_t edge) {
     const pa_arc *arcs = judging->matched.arcs.items;
     uint32_t old_edge = pa_edge_before_rename(&judging->rises, edge);
     if (old_edge != PA_NONE && !judging->traits[arcs[edge].to])
-        judging->verdicts[arcs[edge].to].note = judging->verdicts[arcs[old_edge].to].note = "renamed?";
+        judging->verdicts[arcs[edge].to].note = judging->verdicts[arcs[old_edge].to].note =
+            "renamed?";
 }
 
 /* Says why a row whose self cost moved has no finding. */

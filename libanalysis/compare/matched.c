@@ -29,26 +29,27 @@ static double entries_of(const pa_measure *measure) {
 /* `last_run` holds, by item, the last run that had it, plus one. */
 static void add_measures(pa_matched *matched, uint32_t index, uint32_t *last_run) {
     const pa_kept_run *run = matched->runs[index];
- size_t counted = 0;
- for (size_t i = 0; i < run->about.item_count; i++) { const pa_measure *measure = &run->measures[i];
+    size_t counted = 0;
+    for (size_t i = 0; i < run->about.item_count; i++) {
+        const pa_measure *measure = &run->measures[i];
         uint32_t id = pa_item_at(matched, run, i);
         pa_item *item = &matched->items[id];
         size_t cell = (size_t)id * matched->run_count + index;
         item->spelling = &matched->comparison->spellings.items[measure->spelling];
         bool is_sum = last_run[id] == index + 1;
- item->runs_in[run->side] += !is_sum;
+        item->runs_in[run->side] += !is_sum;
         last_run[id] = index + 1;
         matched->self[cell] += measure->self;
         matched->cumulative[cell] += measure->cumulative;
         matched->calls[cell] += measure->calls;
         matched->primitive_calls[cell] += entries_of(measure);
- /* Namesakes that are summed may have called each other. */
- bool overlaps = is_sum && matched->cumulative[cell] > run->about.total;
- matched->cumulative[cell] = overlaps ? run->about.total : matched->cumulative[cell];
- item->estimated |= measure->estimated || overlaps;
- counted += isnan(measure->calls) ? 0 : 1;
- }
- matched->counted &= 2 * counted >= run->about.item_count;
+        /* Namesakes that are summed may have called each other. */
+        bool overlaps = is_sum && matched->cumulative[cell] > run->about.total;
+        matched->cumulative[cell] = overlaps ? run->about.total : matched->cumulative[cell];
+        item->estimated |= measure->estimated || overlaps;
+        counted += isnan(measure->calls) ? 0 : 1;
+    }
+    matched->counted &= 2 * counted >= run->about.item_count;
     size_t top = (size_t)pa_top_level(matched) * matched->run_count + index;
     matched->cumulative[top] = run->about.total;
     matched->calls[top] = matched->primitive_calls[top] = 1;

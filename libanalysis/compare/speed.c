@@ -48,7 +48,7 @@ static void add_anchor(anchoring *a, double *costs, double share, double call_ra
     for (uint32_t run = 0; run < all.count; run++) {
         bool is_new = gate->matched->runs[run]->side == gate->new_side;
         double least = PA_LOG_OFFSET * fabs(gate->matched->runs[run]->about.total);
- costs[run] = log(fmax(costs[run], least) / (is_new ? call_ratio : 1));
+        costs[run] = log(fmax(costs[run], least) / (is_new ? call_ratio : 1));
     }
     double mean = pa_mean(costs, all);
     for (uint32_t run = 0; run < all.count; run++)

@@ -69,7 +69,9 @@ static void measure(const pa_gate *gate, pa_unit *unit) {
     unit->shares[0] = pa_median(shares, gate->old_runs, gate->scratch[1]);
     unit->shares[1] = pa_median(shares, gate->new_runs, gate->scratch[1]);
     const double *calls = pa_by_run(matched, matched->primitive_calls, unit->item);
-    unit->call_ratio = matched->counted ? pa_ratio(pa_mean(calls, gate->new_runs), pa_mean(calls, gate->old_runs), 1) : 1;
+    unit->call_ratio = matched->counted ? pa_ratio(pa_mean(calls, gate->new_runs),
+                                                   pa_mean(calls, gate->old_runs), 1)
+                                        : 1;
 }
 
 bool pa_find_units(pa_gate *gate) {
@@ -167,7 +169,8 @@ static void assume_spread(pa_gate *gate, pa_unit *unit) {
                               ? 1 / fmax(1, run->samples * (unit->shares[0] + unit->shares[1]) / 2)
                               : 0;
         unit->estimates[side].spread =
-            fmax(known[!side], sampling) + fmax(LONE_RUN_SPREAD, sampling ? 0 : gate->scatter * gate->scatter);
+            fmax(known[!side], sampling) +
+            fmax(LONE_RUN_SPREAD, sampling ? 0 : gate->scatter * gate->scatter);
     }
 }
 

@@ -91,6 +91,6 @@ def speed(bench: Bench) -> list[Row]:
 
 CASES = [
     Case("gate-speed", "profdiff on 10 runs a side of 20,000 functions", speed),
-    Case("gate-python", "The gate on a Python program under cProfile", rates_of(PYTHON, LEAST_CAUGHT)),
-    Case("gate-native", "The gate on a C program under perf", rates_of(NATIVE, {})),
+    Case("gate-python", "The gate on Python under cProfile", rates_of(PYTHON, LEAST_CAUGHT)),
+    Case("gate-native", "The gate on C under perf", rates_of(NATIVE, {})),
 ]

@@ -85,7 +85,7 @@ PYTHON = Workload(
         Change("lost-cache", "splits", {"    known[word] = ways\n": ""}),
         Change("more-rounds", "main", {"in range(4)": "in range(5)"}),
         Change("moved", None, {"import heapq\n": "import heapq\n" + "\n" * 9}),
-        Change("renamed", None, {"fingerprint": "digest", "def correct": "def fix", ".correct": ".fix"}),
+        Change("renamed", None, {"fingerprint": "digest", "correct(": "fix("}),
         Change(
             "extracted",
             None,
@@ -113,7 +113,11 @@ NATIVE = Workload(
         Change("own-50", "checksum", {"bit < 8": "bit < 12"}),
         Change("own-33", "blur", {"k < 9": "k < 12", "k / 3 - 1": "k / 4 - 1"}),
         Change("in-library", "find_edges", {"PIXELS / 4": "PIXELS / 2"}),
-        Change("new-function", "sharpen", {"STEP void process(": SHARPEN, "pack();": "pack(); sharpen();"}),
+        Change(
+            "new-function",
+            "sharpen",
+            {"STEP void process(": SHARPEN, "pack();": "pack(); sharpen();"},
+        ),
         Change("renamed", None, {"checksum": "crc_of", "pack(": "encode("}),
         Change("inlined", None, {"STEP void dither": "static inline void dither"}),
         Change("speed-up", None, {"bit < 8": "bit < 2"}),

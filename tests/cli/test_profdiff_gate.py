@@ -1,14 +1,15 @@
 """What fails the gate, whom it blames, and what it lets pass."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 from pytest import approx
 
-from diffing import (failing, names, passing, rows_of, shop, statuses, write_runs, write_sampled)
+from diffing import failing, names, passing, rows_of, shop, statuses, write_runs, write_sampled
 from dumps import call
-from support import warning_counts
+from support import ROOT, warning_counts
 
 QUERY = call("query", 0.01)
 N_PLUS_ONE = [call("load_user", 0.05, *[call("query", 0.0003)] * 200)]
@@ -169,7 +170,9 @@ def test_an_even_slowdown_fails_only_if_the_runs_alternated(profdiff, sides):
     passing(profdiff, *sides(shop()), "--alternated")
 
 
-STACKS = {"main;parse": 0.3, "main;route": 0.2, "main;route;step": 0.2, "main;a": 0.2, "main;b": 0.1}
+STACKS = {
+    "main;parse": 0.3, "main;route": 0.2, "main;route;step": 0.2, "main;a": 0.2, "main;b": 0.1
+}
 
 
 def sampled(write, head, samples, count=1):
@@ -185,7 +188,9 @@ def test_a_sampled_change_must_exceed_its_sampling_error(profdiff, write):
     assert (report["noise"], report["base"]["samples"]) == ("sampled", 5000)
 
 
-@pytest.mark.parametrize("old, new", [("route", "plan"), ("route;step", "route"), ("main;a", "main;b")])
+@pytest.mark.parametrize(
+    "old, new", [("route", "plan"), ("route;step", "route"), ("main;a", "main;b")]
+)
 def test_a_sampled_rename_or_inlining_passes(profdiff, write, old, new):
     head = {}
     for stack, weight in STACKS.items():
@@ -259,3 +264,17 @@ def test_under_pytest_a_new_test_is_listed_apart_and_hides_nothing(profdiff, wri
         subprocess.run(command, cwd=tmp_path / name, env=plain, check=True, capture_output=True)
     assert names(passing(profdiff, "old.prof", "added.prof")["new_tests"]) == ["test_new"]
     assert names(failing(profdiff, "added.prof", "both.prof")["regressions"])[0] == "lookup"
+
+
+def test_the_scorer_counts_only_the_right_name_as_caught(profdiff, write, tmp_path):
+    slower = shop(parse=[call("parse", 0.4)])
+    for folder, root in ("unchanged-batch1", shop()), ("unchanged-batch2", shop()), ("x", slower):
+        write_runs(write, folder, root, 3)
+    truths = [(True, "app/parse.py:parse"), (True, "app/save.py:save"), (False, None), (None, None)]
+    cases = [{"name": f"case{i}", "folders": ["x"], "should_fail": fails, "culprit": culprit}
+             for i, (fails, culprit) in enumerate(truths)]
+    write("cases.json", json.dumps({"cases": cases}))
+    command = [sys.executable, "-B", ROOT / "tests/bench/score_gate.py", tmp_path, "--runs", "3"]
+    table = subprocess.check_output([*command, "--profdiff", profdiff.program], text=True)
+    figures = [line.split("|")[2].strip() for line in table.splitlines()[2:7]]
+    assert figures == ["0.0%", "100.0%", "50.0%", "2", "2/2/4"]

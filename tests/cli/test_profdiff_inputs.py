@@ -68,7 +68,8 @@ def test_files_of_one_name_stay_apart(profdiff, write):
     old = write("old", dump("/a", "db", "web", "lib/python3.9/site-packages/x"))
     new = write("new", dump("/b/c", "web", "db", "lib/python3.9/site-packages/y"))
     rows = passing(profdiff, old, new)["rows"]
-    assert sorted((row["before"], row["after"]) for row in rows) == [(0, 29), (2, 2), (3, 3), (29, 0)]
+    costs = sorted((row["before"], row["after"]) for row in rows)
+    assert costs == [(0, 29), (2, 2), (3, 3), (29, 0)]
 
 
 def test_a_copy_of_a_script_is_known_by_its_functions(profdiff, write):

@@ -60,6 +60,16 @@ def test_several_outputs_at_once(profdiff, sides, tmp_path):
         assert {row["name"]: row["calls_after"] for row in csv.DictReader(rows)}["query"] == "200"
 
 
+def test_another_machine_speed_is_said_under_the_verdict(profdiff, write):
+    old = write_runs(write, "old", shop(), 3, noise=0.001)
+    new = write_runs(write, "new", shop(parse=[call("parse", 0.3)]), 3, speed=0.5, noise=0.001)
+    lines = profdiff.text(old, new, status=1).splitlines()
+    assert lines[2].startswith("Unchanged code took 0.50 times as long in the head")
+    row = next(line for line in lines if "regressed" in line)
+    measured, corrected = [word for word in row.split() if word.endswith("%")]
+    assert (round(float(measured[:-1])), round(float(corrected[1:-1]))) == (-25, 50)
+
+
 def test_junit_has_a_case_when_all_is_well(profdiff, sides):
     suite = ElementTree.fromstring(profdiff.text("old", "old", "--format", "junit"))[0]
     assert (suite.get("tests"), suite.get("failures"), len(suite.findall("testcase"))) == (

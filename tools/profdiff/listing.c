@@ -50,8 +50,14 @@ static void fill_costs(const report *self, size_t row, text *cells) {
         text_add(cell, number_at(self, row, "estimated") > 0 ? "~" : "");
         (costs[i].is_change ? add_signed_value : add_value)(cell, value, unit_at(self, row));
     }
-    if (!isnan(number_at(self, row, "relative_change")))
-        add_signed_percent(&cells[LISTED_RELATIVE], number_at(self, row, "relative_change"));
+    double relative = number_at(self, row, "relative_change");
+    if (isnan(relative))
+        return;
+    add_signed_percent(&cells[LISTED_RELATIVE], relative);
+    if (self->has_speed_note) {
+        text_add(&cells[LISTED_CORRECTED], "~");
+        add_signed_percent(&cells[LISTED_CORRECTED], (1 + relative) / self->info->speed_ratio - 1);
+    }
 }
 
 static void fill_row(const report *self, size_t row, listed_row *listed) {
@@ -121,10 +127,16 @@ static void word_omission(const report *self, text *words, omission left) {
 
 static void add_headings(const report *self, listing *list) {
     const char *view = self->info->view;
-    const char *headings[LISTED_COLUMN_COUNT] = {
-        "before", "after",      "change",
-        "%",      "cum change", strcmp(view, "lines") == 0 ? "hits" : "calls",
-        "status", view,         ""};
+    const char *headings[LISTED_COLUMN_COUNT] = {"before",
+                                                 "after",
+                                                 "change",
+                                                 "%",
+                                                 "same speed",
+                                                 "cum change",
+                                                 strcmp(view, "lines") == 0 ? "hits" : "calls",
+                                                 "status",
+                                                 view,
+                                                 ""};
     for (size_t column = 0; column < LISTED_COLUMN_COUNT; column++) {
         bool is_plural = column == LISTED_NAME && !is_series(self);
         for (size_t row = 1; row < list->count; row++) {

@@ -9,6 +9,7 @@ typedef enum listed_column {
     LISTED_AFTER,
     LISTED_CHANGE,
     LISTED_RELATIVE,
+    LISTED_CORRECTED, /* that, at the base's machine speed */
     LISTED_CUMULATIVE,
     LISTED_CALLS,
     LISTED_STATUS, /* the first that is not a figure */

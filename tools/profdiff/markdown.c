@@ -101,12 +101,14 @@ static void write_warnings(FILE *out, const report *self) {
 static void write_markdown(FILE *out, const report *self) {
     fprintf(out, "### profdiff: %s\n\n", text_of(&self->verdict));
     write_paragraph(out, text_of(&self->overview));
+    if (self->has_speed_note)
+        write_paragraph(out, text_of(&self->notes[0]));
     for (size_t first = 0; first < self->info->finding_count; first += group_size(self, first))
         write_findings(out, self, first);
     write_warnings(out, self);
     fputs("<details><summary>The largest changes</summary>\n\n", out);
     write_rows(out, self);
-    for (size_t i = 0; i < self->note_count; i++)
+    for (size_t i = self->has_speed_note; i < self->note_count; i++)
         write_paragraph(out, text_of(&self->notes[i]));
     fputs("</details>\n", out);
 }

@@ -84,6 +84,22 @@ static text *new_note(report *self) {
     return &self->notes[self->note_count++];
 }
 
+/* Without this, a regression beside a total that fell looks like a mistake. */
+static void note_speed(report *self) {
+    double ratio = self->info->speed_ratio;
+    self->has_speed_note = fmax(ratio, 1 / ratio) >= NOTABLE_SPEED_RATIO;
+    if (!self->has_speed_note)
+        return;
+    text *note = new_note(self);
+    text_printf(note,
+                "Unchanged code took %.2f times as long in the head, which is put down to the "
+                "machine. The verdict allows for that; before and after do not.",
+                ratio);
+    if (!self->info->alternated && ratio > 1)
+        text_add(note, " To tell it from an even slowdown, alternate the runs (--git or "
+                       "--alternated).");
+}
+
 static void note_figures(report *self) {
     const pa_diff_info *info = self->info;
     text *note = new_note(self);
@@ -109,17 +125,9 @@ static void note_gated_cost(report *self) {
         text_printf(
             new_note(self),
             "The sentences give gated cost: self cost plus %s%s, as a share of the base's total.",
-            self->info->counts_calls ? "the calls that are made more or less often" : "the call paths that only one side has",
+            self->info->counts_calls ? "the calls that are made more or less often"
+                                     : "the call paths that only one side has",
             isnan(ratio) ? "" : ", corrected to the base's machine speed");
-    if (!(fmax(ratio, 1 / ratio) >= NOTABLE_SPEED_RATIO))
-        return;
-    text *note = new_note(self);
-    text_printf(note, "Unchanged code took %.2f times as long in the head. ", ratio);
-    if (self->info->alternated || ratio < 1)
-        text_add(note, "Functions are judged as if that were the machine.");
-    else
-        text_add(note, "That is taken for the machine; to tell it from an even slowdown, alternate "
-                       "the runs (--git or --alternated).");
 }
 
 static void note_evidence(report *self) {
@@ -137,7 +145,10 @@ static void note_evidence(report *self) {
         add_count(note, info->sides[PA_HEAD].samples);
         text_add(note, " in the head, and a change must exceed their sampling error.");
     } else if (!info->tested_costs) {
-        text_printf(new_note(self), "So few runs can confirm %s. Five runs a side, or better ten, confirm differences in cost.", info->counts_calls ? "only changed call counts" : "nothing");
+        text_printf(new_note(self),
+                    "So few runs can confirm %s. Five runs a side, or better ten, confirm "
+                    "differences in cost.",
+                    info->counts_calls ? "only changed call counts" : "nothing");
     }
 }
 
@@ -156,6 +167,7 @@ report report_of(const pa_diff *diff, const run_sink *sink, const char *const la
         add_sentence(&self.sentences[i], &self, pa_diff_finding(diff, i));
     word_verdict(&self);
     word_overview(&self);
+    note_speed(&self);
     note_figures(&self);
     note_gated_cost(&self);
     note_evidence(&self);

@@ -19,7 +19,8 @@ typedef struct report {
     text *sentences; /* by finding */
     text notes[8];   /* what the figures mean, and what the evidence allows */
     size_t note_count;
-    uint64_t top; /* how many rows people want; 0 leaves it to the output */
+    bool has_speed_note; /* the first note belongs right under the verdict */
+    uint64_t top;        /* how many rows people want; 0 leaves it to the output */
     bool all;
     const char *colour; /* "auto", "always" or "never" */
 } report;

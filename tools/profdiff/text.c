@@ -66,7 +66,8 @@ static size_t width_before_names(const listing *list) {
 
 /* On a narrow screen, the columns that say least give way to the names. */
 static void fit_columns(const screen *to, listing *list) {
-    static const listed_column spared[] = {LISTED_CUMULATIVE, LISTED_CALLS, LISTED_BEFORE};
+    static const listed_column spared[] = {LISTED_CUMULATIVE, LISTED_CALLS, LISTED_BEFORE,
+                                           LISTED_CHANGE};
     for (size_t i = 0; to->width && i < COUNT_OF(spared); i++)
         if (width_before_names(list) + LEAST_NAME_ROOM > to->width)
             list->widths[spared[i]] = 0;
@@ -122,13 +123,15 @@ static void write_text(FILE *out, const report *self) {
     fprintf(out, "%s\n", text_of(&self->overview));
     write_in(&to, self->info->regression_count ? red : green, text_of(&self->verdict));
     fputc('\n', out);
+    size_t note_width = to.width && to.width < WIDEST_NOTE ? to.width : WIDEST_NOTE;
+    if (self->has_speed_note)
+        text_write_wrapped(out, text_of(&self->notes[0]), 0, note_width);
     for (size_t first = 0; first < self->info->finding_count; first += group_size(self, first))
         write_findings(&to, self, first);
     write_rows(&to, self);
     fputc('\n', out);
-    for (size_t i = 0; i < self->note_count; i++)
-        text_write_wrapped(out, text_of(&self->notes[i]), 0,
-                           to.width && to.width < WIDEST_NOTE ? to.width : WIDEST_NOTE);
+    for (size_t i = self->has_speed_note; i < self->note_count; i++)
+        text_write_wrapped(out, text_of(&self->notes[i]), 0, note_width);
 }
 
 const diff_output text_output = {

@@ -177,7 +177,7 @@ typedef struct pa_diff_info {
     double least_share;
     size_t regression_count; /* the first so many findings fail the gate */
     size_t finding_count;
- bool counts_calls;
+    bool counts_calls;
 } pa_diff_info;
 
 typedef enum pa_finding_kind {

@@ -20,7 +20,8 @@ def make_books(rng: random.Random) -> list[str]:
 def open_store(books: list[str]) -> sqlite3.Connection:
     store = sqlite3.connect(":memory:")
     store.execute("create table book (id integer, shelf integer, text)")
-    store.executemany("insert into book values (?, ?, ?)", [(i, i % 7, books[i]) for i in range(300)])
+    rows = [(i, i % 7, books[i]) for i in range(300)]
+    store.executemany("insert into book values (?, ?, ?)", rows)
     return store
 
 
