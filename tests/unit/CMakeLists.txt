@@ -13,6 +13,10 @@ endforeach()
 
 add_subdirectory(../fuzz ../fuzz)
 target_link_libraries(test_fuzz_cases PRIVATE fuzz_steps)
+target_link_libraries(test_allocations PRIVATE fuzz_steps)
+foreach(function malloc calloc realloc strdup strndup free)
+  target_link_options(test_allocations PRIVATE LINKER:--wrap=${function})
+endforeach()
 
 # Building the samples keeps them compiling, and tells the linter how they are compiled.
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.c)
