@@ -57,6 +57,9 @@ static const char *replace(pa_slice text, size_t place) {
         return ":";
     if (c == '\n' || c == '\r')
         return c == '\n' ? "\\n" : "\\r";
+    /* At the start of the file, these would pass for the mark of UTF-16 or of gzip. */
+    if (place == 0 && (c == '\xFF' || c == '\xFE' || c == '\x1F'))
+        return c == '\xFF' ? "\\xff" : c == '\xFE' ? "\\xfe" : "\\x1f";
     bool misleads = pa_is_blank(c) &&
                     (place == 0 || !after.length || pa_slice_is((pa_slice){text.at, place}, "#") ||
                      pa_parse_double(after, &number));
