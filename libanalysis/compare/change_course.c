@@ -114,17 +114,21 @@ static size_t edge_length(const pa_course *c, size_t count, bool at_end) {
     return 0;
 }
 
-static bool add_flat(pa_course *c, size_t from, size_t to) {
+static void add_flat(pa_course *c, size_t from, size_t to) {
     double level = pa_median_between(c->commits, c->logs, from, to);
-    return from == to || pa_array_push(&c->stretches, (pa_stretch){from, to, level, level});
+    if (from < to)
+        c->stretches.items[c->stretches.count++] = (pa_stretch){from, to, level, level};
 }
 
 static bool divide(pa_course *c) {
     size_t count = c->commits->count;
     size_t to = count - edge_length(c, count, true);
     size_t from = edge_length(c, to, false);
-    return add_flat(c, 0, from) && pa_fit_stretches(c->logs, from, to, c->noise, &c->stretches) &&
-           add_flat(c, to, count);
+    add_flat(c, 0, from);
+    if (!pa_fit_stretches(c->logs, from, to, c->noise, &c->stretches))
+        return false;
+    add_flat(c, to, count);
+    return true;
 }
 
 static void fill_levels(pa_course *c, const pa_stretch *stretch) {
@@ -138,14 +142,16 @@ static void fill_levels(pa_course *c, const pa_stretch *stretch) {
     }
 }
 
-bool pa_fit_course(pa_course *c, const double *run_calls) {
+bool pa_fit_course(pa_course *c, const double *run_calls, pa_arena *arena) {
     const pa_commits *commits = c->commits;
     size_t count = commits->count;
-    c->costs = calloc(3 * count, sizeof *c->costs);
-    if (!c->costs)
+    c->costs = pa_arena_array(arena, double, 4 * count);
+    c->stretches.items = pa_arena_array(arena, pa_stretch, count);
+    if (arena->failed)
         return false;
     c->logs = c->costs + count;
     c->calls = c->logs + count;
+    c->levels = c->calls + count;
     double usual =
         c->item == PA_ITEM_SPEED ? 1 : pa_median_between(commits, commits->totals, 0, count);
     c->floor = FLOOR_SHARE * (usual > 0 ? usual : 1);
@@ -161,9 +167,4 @@ bool pa_fit_course(pa_course *c, const double *run_calls) {
     for (size_t i = 0; i < c->stretches.count; i++)
         fill_levels(c, &c->stretches.items[i]);
     return true;
-}
-
-void pa_course_free(pa_course *c) {
-    pa_array_free(&c->stretches);
-    free(c->costs);
 }

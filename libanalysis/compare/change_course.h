@@ -3,6 +3,7 @@
 #define PA_COMPARE_CHANGE_COURSE_H
 
 #include "analysis/changes.h"
+#include "base/arena.h"
 #include "compare/change_points.h"
 
 #define PA_LEAST_RATIO 1.05
@@ -29,11 +30,10 @@ typedef struct pa_course {
     const pa_commits *commits;
     size_t item;
     const double *run_costs;
-    double *levels;               /* by commit; the caller's */
-    double *costs, *logs, *calls; /* by commit */
-    double floor;                 /* added to costs, so that 0 has a logarithm */
-    double noise;                 /* of the logs */
-    bool is_corrected;            /* for the machine's speed */
+    double *costs, *logs, *calls, *levels; /* by commit */
+    double floor;                          /* added to costs, so that 0 has a logarithm */
+    double noise;                          /* of the logs */
+    bool is_corrected;                     /* for the machine's speed */
     bool is_exact;
     pa_stretches stretches; /* none if no cost is known */
 } pa_course;
@@ -43,9 +43,8 @@ typedef struct pa_course {
 bool pa_by_commit(const pa_commits *commits, const double *by_run, const double *divisors,
                   double *figures);
 
-/* Takes a course with its first four fields. `run_calls` may be NULL. Free it either way. */
-bool pa_fit_course(pa_course *course, const double *run_calls);
-void pa_course_free(pa_course *course);
+/* Takes a course with its first three fields. `run_calls` may be NULL. */
+bool pa_fit_course(pa_course *course, const double *run_calls, pa_arena *arena);
 
 double pa_course_noise(const pa_course *course, size_t from, size_t to);
 

@@ -4,16 +4,20 @@
 
 enum {
     NEARBY = 10, /* commits on either side of a step */
+    PAYING_COMMITS = 5,
     QUARTERS = 4
 };
 
 #define DEVIATIONS 4.0
 #define DEVIATIONS_IF_COUNTED 1.5
+#define DEVIATIONS_IF_PAYING 2.5
 #define TIMED_BIAS 0.03
 #define UNEVEN_RESPONSE 0.25 /* how far an item may stray from a change in the machine's speed */
 #define STRAYS 3.0           /* that a step must exceed, if PA_CONFIRMING_RUNS saw it */
 #define STRAYS_IN_TWO_RUNS 8.0
 #define STRAYS_IN_TOTAL 4.0 /* the total takes those of all items */
+#define LEAST_PAYMENT 0.4   /* of a rise */
+#define BEND_VARIANCE 0.5
 #define AGREEING_RUNS 0.8
 
 typedef struct span {
@@ -103,17 +107,23 @@ static bool describe(const pa_course *c, size_t from, size_t to, pa_change *chan
            fmax(before, after) >= PA_LEAST_RATIO * fmin(before, after);
 }
 
-/* The end of a fitted line is known a quarter as well as its middle. */
-static double variance_at_end(const pa_stretch *stretch) {
-    return (stretch->first == stretch->last ? 1 : 4) / (double)(stretch->to - stretch->from);
+/* The end of a fitted line is known a quarter as well as its middle. And a drift that starts or
+ * bends is best fitted with a jump in its own direction, which is no step. */
+static double variance_at_end(const pa_stretch *stretch, double jump) {
+    double slope = stretch->last - stretch->first;
+    double length = (double)(stretch->to - stretch->from);
+    return slope == 0         ? 1 / length
+           : slope * jump > 0 ? fmax(4 / length, BEND_VARIANCE)
+                              : 4 / length;
 }
 
 static bool is_step(const pa_course *c, const pa_stretch *later, pa_change *change) {
     const pa_stretch *earlier = later - 1;
     size_t at = later->from;
+    double jump = later->first - earlier->last;
     sides around = {{at - earlier->from > NEARBY ? at - NEARBY : earlier->from, at},
                     {at, later->to - at > NEARBY ? at + NEARBY : later->to},
-                    variance_at_end(earlier) + variance_at_end(later)};
+                    variance_at_end(earlier, jump) + variance_at_end(later, jump)};
     if (!describe(c, at - 1, at, change))
         return false;
     change->calls_before = median_in(c, c->calls, around.before);
@@ -173,10 +183,10 @@ static bool add_drifts(const pa_course *c, size_t from, size_t to, pa_change_lis
             start = furthest = at;
         } else if (gone == 0 || further * gone > 0) {
             furthest = at;
-        } else if (fabs(further) > fmin(fabs(gone), 2 * c->noise * (levels[at] + c->floor))) {
+        } else if (fabs(further) > fmin(fabs(gone), 2 * c->noise * (fabs(levels[at]) + c->floor))) {
             if (!add_drift(c, start, furthest, found))
                 return false;
-            for (start = furthest; levels[start + 1] == levels[furthest];)
+            for (start = furthest; start + 1 < at && levels[start + 1] == levels[furthest];)
                 start++;
             furthest = at;
         }
@@ -195,4 +205,31 @@ bool pa_add_changes(const pa_course *c, pa_change_list *found) {
         last_step = change.first;
     }
     return c->stretches.count == 0 || add_drifts(c, last_step, c->commits->count, found);
+}
+
+/* Code that is renamed, extracted or inlined makes an item appear, or one lose calls. Without such
+ * a sign, a rise and a fall at one commit are two changes. */
+double pa_cost_given_up(const pa_course *c, const pa_change *rise) {
+    size_t at = rise->first;
+    if (c->stretches.count == 0)
+        return 0;
+    const pa_stretch *earlier = c->stretches.items;
+    while (earlier->to < at)
+        earlier++;
+    const pa_stretch *later = earlier->to == at ? earlier + 1 : earlier;
+    span before = {at - earlier->from > PAYING_COMMITS ? at - PAYING_COMMITS : earlier->from, at};
+    span after = {at, later->to - at > PAYING_COMMITS ? at + PAYING_COMMITS : later->to};
+    double was = median_in(c, c->costs, before);
+    double is = median_in(c, c->costs, after);
+    double variance = 1 / (double)(at - before.from) + 1 / (double)(after.to - at);
+    double difference = difference_of(c, was, is);
+    bool has_sign = rise->before == 0 || is == 0 ||
+                    pa_calls_explain(c->calls[at - 1], c->calls[at], difference);
+    /* Among many small items, some always seem to fall. */
+    bool is_sizeable = is == 0 || was - is >= LEAST_PAYMENT * (rise->after - rise->before);
+    return has_sign && was > is && is_sizeable &&
+                   is_beyond_noise(c, (sides){before, after, variance}, difference,
+                                   DEVIATIONS_IF_PAYING)
+               ? was - is
+               : 0;
 }

@@ -111,10 +111,8 @@ bool pa_fit_stretches(const double *values, size_t from, size_t to, double noise
                       pa_stretches *fitted) {
     size_t count = to - from;
     prefix *sums = calloc(count + 1, sizeof *sums);
-    if (!sums || !pa_array_reserve(fitted, count)) {
-        free(sums);
+    if (!sums)
         return false;
-    }
     double origin = values[from];
     for (size_t i = 0; i < count; i++) {
         double y = (without_outlier(values + from, count, i, noise) - origin) / noise;

@@ -9,7 +9,10 @@ typedef struct pa_stretch {
     double first, last; /* the fitted values at its ends; equal if it is flat */
 } pa_stretch;
 
-typedef PA_ARRAY(pa_stretch) pa_stretches;
+typedef struct pa_stretches {
+    pa_stretch *items; /* with room for one for each value */
+    size_t count;
+} pa_stretches;
 
 enum {
     PA_SHORTEST_SLOPE = 8

@@ -16,22 +16,18 @@ enum {
 #define DEFAULT_MIN_PERCENT 1.0
 #define SHARE_THAT_PAYS 0.7 /* of a rise: what must have gone elsewhere for it to be a move */
 
-typedef struct fit {
-    double *levels; /* by commit */
-    bool is_corrected;
-} fit;
-
 struct pa_changes {
-    size_t run_count, item_count, commit_count;
+    size_t run_count, item_count;
     double *slowness;
-    fit *fits; /* the items', then the stand-ins' */
+    pa_course *courses; /* the items', then the stand-ins' */
+    pa_commits commits;
     pa_change_list list;
     pa_arena arena;
 };
 
-static fit *fit_of(const pa_changes *changes, size_t item) {
+static pa_course *course_of(const pa_changes *changes, size_t item) {
     size_t place = item >= PA_ITEM_SPEED ? changes->item_count + (item - PA_ITEM_SPEED) : item;
-    return &changes->fits[place];
+    return &changes->courses[place];
 }
 
 static bool check(const pa_history *history, pa_error *err) {
@@ -62,10 +58,10 @@ static void weigh_machine(pa_changes *changes, const pa_history *history, pa_com
 
 static bool gather_commits(pa_changes *changes, const pa_history *history, pa_commits *commits) {
     pa_arena *arena = &changes->arena;
-    size_t *first_run = pa_arena_array(arena, size_t, changes->commit_count + 1);
-    double *totals = pa_arena_array(arena, double, changes->commit_count);
+    size_t *first_run = pa_arena_array(arena, size_t, changes->commits.count + 1);
+    double *totals = pa_arena_array(arena, double, changes->commits.count);
     double percent = history->min_percent != 0 ? history->min_percent : DEFAULT_MIN_PERCENT;
-    *commits = (pa_commits){.count = changes->commit_count,
+    *commits = (pa_commits){.count = changes->commits.count,
                             .first_run = first_run,
                             .totals = totals,
                             .least_share = percent / 100,
@@ -84,29 +80,22 @@ static bool gather_commits(pa_changes *changes, const pa_history *history, pa_co
 
 static bool follow(pa_changes *changes, const pa_commits *commits, size_t item, const double *costs,
                    const double *calls) {
-    pa_course course = {.commits = commits,
-                        .item = item,
-                        .run_costs = costs,
-                        .levels = pa_arena_array(&changes->arena, double, commits->count)};
-    bool ok =
-        course.levels && pa_fit_course(&course, calls) && pa_add_changes(&course, &changes->list);
-    *fit_of(changes, item) = (fit){course.levels, course.is_corrected};
-    pa_course_free(&course);
-    return ok;
+    pa_course *course = course_of(changes, item);
+    *course = (pa_course){.commits = commits, .item = item, .run_costs = costs};
+    return pa_fit_course(course, calls, &changes->arena) && pa_add_changes(course, &changes->list);
 }
 
 static bool follow_all(pa_changes *changes, const pa_history *history) {
-    pa_commits commits;
-    changes->fits = pa_arena_array(&changes->arena, fit, changes->item_count + STAND_INS);
-    bool ok = gather_commits(changes, history, &commits);
+    pa_commits *commits = &changes->commits;
+    changes->courses = pa_arena_array(&changes->arena, pa_course, changes->item_count + STAND_INS);
+    bool ok = gather_commits(changes, history, commits);
     for (size_t item = 0; ok && item < history->item_count; item++) {
         size_t start = item * history->run_count;
-        ok = follow(changes, &commits, item, history->costs + start,
+        ok = follow(changes, commits, item, history->costs + start,
                     history->calls ? history->calls + start : NULL);
     }
-    return ok && follow(changes, &commits, PA_ITEM_TOTAL, history->totals, NULL) &&
-           (!changes->slowness ||
-            follow(changes, &commits, PA_ITEM_SPEED, changes->slowness, NULL));
+    return ok && follow(changes, commits, PA_ITEM_TOTAL, history->totals, NULL) &&
+           (!changes->slowness || follow(changes, commits, PA_ITEM_SPEED, changes->slowness, NULL));
 }
 
 static int by_commit_then_size(const void *a, const void *b) {
@@ -125,28 +114,20 @@ static bool is_step_of_item(const pa_change *change) {
     return !change->is_drift && change->item < PA_ITEM_SPEED;
 }
 
-/* Code that is renamed, extracted or inlined makes an item appear, or one lose calls. Without such
- * a sign, a rise and a fall at one commit are two changes. */
-static bool can_pay_for(const pa_change *fall, const pa_change *rise) {
-    return is_step_of_item(fall) && fall->after < fall->before &&
-           (rise->before == 0 || fall->after == 0 || fall->calls_after < fall->calls_before);
-}
-
 /* Among the changes of one commit, the greatest rise first. Each fall pays only once. */
-static void mark_moves(pa_change *first, pa_change *end) {
-    double spent = 0;
+static void mark_moves(const pa_changes *changes, pa_change *first, pa_change *end) {
+    double moved = 0;
     for (pa_change *rise = first; rise < end && rise->after > rise->before; rise++) {
-        double freed = -spent;
-        for (const pa_change *fall = first; fall < end; fall++)
-            freed += can_pay_for(fall, rise) ? fall->before - fall->after : 0;
-        double needed = SHARE_THAT_PAYS * (rise->after - rise->before);
-        if (!is_step_of_item(rise) || freed < needed)
+        double freed = 0;
+        for (size_t item = 0; is_step_of_item(rise) && item < changes->item_count; item++)
+            freed += pa_cost_given_up(&changes->courses[item], rise);
+        if (freed < SHARE_THAT_PAYS * (moved + rise->after - rise->before))
             continue;
-        spent += needed;
+        moved += rise->after - rise->before;
         rise->status = PA_CHANGE_MOVED;
-        for (pa_change *fall = first; fall < end; fall++)
-            if (can_pay_for(fall, rise) &&
-                SHARE_THAT_PAYS * (fall->before - fall->after) <= spent / SHARE_THAT_PAYS)
+        for (pa_change *fall = rise + 1; fall < end; fall++)
+            if (is_step_of_item(fall) && SHARE_THAT_PAYS * (fall->before - fall->after) <= moved &&
+                pa_cost_given_up(&changes->courses[fall->item], rise) > 0)
                 fall->status = PA_CHANGE_MOVED;
     }
 }
@@ -170,7 +151,7 @@ static void judge(pa_changes *changes, uint64_t recent) {
     for (pa_change *first = list, *next = list; first < end; first = next) {
         while (next < end && next->last == first->last)
             next++;
-        mark_moves(first, next);
+        mark_moves(changes, first, next);
     }
     for (pa_change *each = list; each < end; each++) {
         if (each->status != PA_CHANGE_ROSE || each->item == PA_ITEM_SPEED)
@@ -178,7 +159,7 @@ static void judge(pa_changes *changes, uint64_t recent) {
         if (taken_back(each, end) > (each->after - each->before) / 2)
             each->status = PA_CHANGE_UNDONE;
         else
-            each->is_recent_rise = changes->commit_count - each->last <= recent;
+            each->is_recent_rise = changes->commits.count - each->last <= recent;
     }
 }
 
@@ -192,7 +173,7 @@ pa_changes *pa_find_changes(const pa_history *history, pa_error *err) {
         *changes =
             (pa_changes){.run_count = adopted.run_count,
                          .item_count = adopted.item_count,
-                         .commit_count = (size_t)adopted.commit_of_run[adopted.run_count - 1] + 1};
+                         .commits.count = (size_t)adopted.commit_of_run[adopted.run_count - 1] + 1};
     if (!changes || !follow_all(changes, &adopted)) {
         pa_changes_free(changes);
         pa_error_settle(err, false);
@@ -220,11 +201,12 @@ double pa_changes_slowness(const pa_changes *changes, size_t run) {
 
 double pa_changes_divisor(const pa_changes *changes, size_t item, size_t run) {
     bool exists = (item < changes->item_count || item == PA_ITEM_TOTAL) && run < changes->run_count;
-    return exists && fit_of(changes, item)->is_corrected ? changes->slowness[run] : 1;
+    return exists && course_of(changes, item)->is_corrected ? changes->slowness[run] : 1;
 }
 
 double pa_changes_level(const pa_changes *changes, size_t item, size_t commit) {
     bool exists = item < changes->item_count || item == PA_ITEM_TOTAL ||
                   (item == PA_ITEM_SPEED && changes->slowness);
-    return exists && commit < changes->commit_count ? fit_of(changes, item)->levels[commit] : NAN;
+    return exists && commit < changes->commits.count ? course_of(changes, item)->levels[commit]
+                                                     : NAN;
 }
