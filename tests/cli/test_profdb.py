@@ -6,6 +6,7 @@ import marshal
 import re
 import shutil
 import sqlite3
+from collections import Counter
 
 import pytest
 from pytest import approx
@@ -82,6 +83,13 @@ def test_absent_is_zero_and_unknown_is_null(profdb, write):
     profdb.add(write("b.txt", "main;log 30\n"))
     rows = profdb.rows("history", "parse")
     assert [(row["self"], row["calls"]) for row in rows] == [(60, None), (0, None)]
+
+
+def test_runs_in_another_metric_are_not_mixed_in(profdb, write):
+    profdb.commits(2).add(write("a.txt", "main;parse 60\n"))
+    assert "left out 2 of the runs" in profdb.run("history", "h.db", "parse").stderr
+    assert [row["unit"] for row in profdb.rows("history", "parse")] == ["samples"]
+    assert len(profdb.rows("history", "parse", "--metric", "time")) == 2
 
 
 def test_blocks_kernels_lines_and_series(profdb, write):
@@ -166,7 +174,7 @@ def test_prune(profdb):
     size = (profdb.folder / "h.db").stat().st_size
     assert "say which" in profdb.error("prune", "h.db")
     assert profdb.text("prune", "h.db", "--keep", 2, "-n") == "Would remove 8 of 11 runs\n"
-    assert profdb.text("prune", "h.db", "--keep", 2, "--before", "2001-01-01").startswith("Removed 0")
+    assert "Removed 0" in profdb.text("prune", "h.db", "--keep", 2, "--before", "2001-01-01")
     assert profdb.text("prune", "h.db", "--keep", 2) == "Removed 8 of 11 runs\n"
     assert [row["commit"] for row in profdb.rows("list")] == ["c4", "c5", "c6"]
     assert "nothing" in profdb.error("history", "h.db", "old")
@@ -238,7 +246,8 @@ def test_a_version_1_database_is_read_whole(profdb, profgraph):
                  (*second, *added[1], "2.prof", "pstats", "pstats", None, *time, 8, 0),
                  (*train, *added[2], "3.bin", "trace", "trace", "train.py", *time, 2, 0),
                  (*gpu, *added[3], "4.json", "chrome", "chrome", None, *time, 8, 0),
-                 (*lines, *added[4], "5.txt", "line-profiler", "line_profiler listing", None, *time, 2, 0)],
+                 (*lines, *added[4], "5.txt", "line-profiler", "line_profiler listing", None,
+                  *time, 2, 0)],
         "totals": [(*first, "functions", *time, 4), (*second, "functions", *time, 8),
                    (*train, "blocks", *time, 2), (*gpu, "functions", *time, 8),
                    (*gpu, "functions", *device, 4), (*gpu, "blocks", *time, 8),
@@ -260,7 +269,7 @@ def test_a_version_1_database_is_read_whole(profdb, profgraph):
                    (*train, "process.rss", "peak", "bytes", 300)],
     }
     for view in VIEWS:
-        assert sorted(profdb.sql(f"SELECT * FROM {view}"), key=repr) == sorted(expected[view], key=repr)
+        assert Counter(profdb.sql(f"SELECT * FROM {view}")) == Counter(expected[view])
     for run, total in profdb.sql("SELECT run, total FROM runs"):
         profdb.run("export", "h.db", run, "-o", "back.bin")
         assert profgraph.json("back.bin")["total"] == total

@@ -1,5 +1,8 @@
 """profdb changes on seeded histories, the trends that profplot draws, and profdiff --base-db."""
 
+import os
+import subprocess
+
 import pytest
 from pytest import approx
 
@@ -42,6 +45,15 @@ def test_a_step_is_found_as_the_machine_gets_faster(profdb):
     assert profdb.changes("--last", 5) == []
 
 
+def test_a_closed_pipe_does_not_hide_a_rise(profdb):
+    profdb.commits(6).commits(3, scaled(render=3))
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([profdb.program, "changes", profdb.folder / "h.db"], stdout=writer)
+    os.close(writer)
+    assert done.returncode == 1
+
+
 def test_a_drift(profdb):
     profdb.commits(6)
     for commit in range(24):
@@ -80,6 +92,13 @@ def test_a_rename_moves_cost_and_a_revert_undoes_it(profdb):
         ("quote", "c16", "step", "moved"), ("price", "c16", "step", "moved")]
 
 
+def test_extracted_code_has_moved_even_if_the_fall_is_noisy(profdb):
+    profdb.commits(12, noise=0.12).commits(3, {**scaled(price=0.5), "helper": 0.1}, noise=0.12)
+    assert ("helper", "c12", "step", "moved") in brief(profdb.changes())
+    profdb.commits(1, {**scaled(price=0.5), "helper": 0.1, "audit": 0.1})
+    assert brief(profdb.changes(status=1))[-1] == ("audit", "c15", "step", "rose")
+
+
 def test_a_gain_elsewhere_does_not_pay_for_a_rise(profdb):
     profdb.commits(10).commits(4, scaled(render=2, parse=0.5))
     assert [row["status"] for row in profdb.changes(status=1)] == ["rose", "fell"]
@@ -93,7 +112,8 @@ def test_waiting_does_not_rise_when_the_machine_gets_faster(profdb):
 def test_cumulative_cost(profdb):
     profdb.commits(10).commits(4, scaled(parse=2))
     assert profdb.changes("main") == []
-    assert brief(profdb.changes("main", "--cumulative", status=1)) == [("main", "c10", "step", "rose")]
+    rows = profdb.changes("main", "--cumulative", status=1)
+    assert brief(rows) == [("main", "c10", "step", "rose")]
 
 
 def test_branches_and_labels_stay_apart(profdb):
@@ -160,11 +180,20 @@ def test_the_gate_takes_its_base_from_history(profdb, profdiff):
 
 def test_the_base_starts_at_the_last_change(profdb, profdiff):
     profdb.commits(8, runs=2).commits(3, scaled(parse=0.5), runs=2)
-    profdb.commits(3, COSTS, "--branch", "try", runs=2).commits(1, scaled(parse=0.5), "--branch", "main")
+    profdb.commits(3, COSTS, "--branch", "try", runs=2)
+    profdb.commits(1, scaled(parse=0.5), "--branch", "main")
     as_before = profdb.files(5)
     assert culprits(profdiff, *as_before, status=1) == ["parse"]
     assert culprits(profdiff, *as_before, "--base-commit", "c7", status=0) == []
-    assert "no run has the commit" in profdiff.error("--base-db", "h.db", "--base-commit", "c", *as_before)
+    said = profdiff.error("--base-db", "h.db", "--base-commit", "c", *as_before)
+    assert "no run has the commit" in said
+
+
+def test_a_head_that_was_stored_first_is_not_its_own_base(profdb, profdiff):
+    profdb.commits(4, runs=2)
+    slower = profdb.files(5, scaled(route=2))
+    profdb.add(*slower)
+    assert culprits(profdiff, *slower, status=1) == ["route"]
 
 
 def test_the_base_ends_where_the_branch_left_main(profdb, profdiff, tmp_path):

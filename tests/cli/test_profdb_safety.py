@@ -1,4 +1,4 @@
-"""A history survives repeats, parallel jobs, kills and bad input, and other files are left alone."""
+"""A history survives repeats, parallel jobs, kills and bad input. Other files are left alone."""
 
 import os
 import resource
@@ -80,7 +80,8 @@ def test_a_commit_that_is_cut_short_is_undone(profdb):
     limit = len(before["h.db"]) + 8192
     done = subprocess.run(
         [profdb.program, "add", "h.db", *profdb.files(200), "--commit", "x"], cwd=profdb.folder,
-        capture_output=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit,) * 2))
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit,) * 2))
     assert (done.returncode, done.stdout) == (2, b"") and b"h.db" in done.stderr
     assert len(profdb.rows("list")) == 2
     assert files_of(profdb.folder) == before

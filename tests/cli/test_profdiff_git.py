@@ -36,7 +36,8 @@ def main():
     return render(load_users(list(range(30))))
 '''
 N_PLUS_ONE = SHOP.replace(
-    "return query(ids)", "users = []\n    for id in ids:\n        users += query([id])\n    return users")
+    "return query(ids)",
+    "users = []\n    for id in ids:\n        users += query([id])\n    return users")
 BENCH = "import shop\nshop.main()\n"
 TEST = "import shop\n\n\ndef test_main():\n    assert shop.main()\n"
 PYTHON = sys.executable
@@ -109,6 +110,20 @@ def test_an_added_test_passes_and_is_listed_apart(repository, gate):
     assert [row["name"] for row in gate.report["new_tests"]] == ["test_often"]
 
 
+def test_the_pytest_command_and_its_cache(repository, gate, tmp_path):
+    """With --lf, a cache that both sides shared, or the user's, would choose the tests."""
+    repository.commit({"shop.py": SHOP, "test_shop.py": TEST + "\n\ndef test_idle():\n    pass\n",
+                       ".gitignore": ".pytest_cache\n"})
+    repository.write({"shop.py": N_PLUS_ONE.replace("40_000", "200_000"),
+                      ".pytest_cache/v/cache/lastfailed": '{"test_shop.py::test_idle": true}'})
+    (tmp_path / "pytest").write_text("#!/bin/sh\nexit 9\n")
+    (tmp_path / "pytest").chmod(0o755)
+    (tmp_path / "python3").write_text(f'#!/bin/sh\nexec {PYTHON} "$@"\n')
+    (tmp_path / "python3").chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert gate.judge(["pytest", "--lf"], env=path, status=1)[0] == "load_users"
+
+
 def test_an_editable_install_does_not_give_the_base_the_heads_code(repository, gate, tmp_path):
     repository.commit({"src/shop/__init__.py": SHOP, "bench.py": BENCH})
     repository.write({"src/shop/__init__.py": N_PLUS_ONE})
@@ -127,13 +142,21 @@ def test_paths_into_the_work_tree_lead_to_each_sides_copy(repository, gate):
     repository.commit({"lib/shop.py": SHOP, "bin/bench": f"#!{PYTHON}\n{BENCH}"})
     repository.write({"lib/shop.py": N_PLUS_ONE})
     command = [repository.folder / "bin/bench"]
-    assert gate.judge(command, env={"PYTHONPATH": f"{repository.folder}/lib"}, status=1)[0] == "load_users"
+    path = {"PYTHONPATH": f"{repository.folder}/lib"}
+    assert gate.judge(command, env=path, status=1)[0] == "load_users"
 
 
 def test_a_fixed_path_into_the_work_tree_is_trouble(repository, gate):
     repository.commit({"shop.py": SHOP})
     code = f"import sys; sys.path.insert(0, {str(repository.folder)!r}); import shop; shop.main()"
     assert "from the work tree rather than" in gate.trouble([PYTHON, "-c", code])
+
+
+def test_a_binary_in_the_work_tree_gets_a_warning(repository, gate):
+    repository.commit({"made": f"# callgrind format\nevents: Ir\nob={repository.folder}/build/app\n"
+                               "fn=main\n1 5\n"})
+    assert gate.judge(["cp", "made", "{out}"]) == []
+    assert f"both sides run the work tree's {repository.folder}/build/app" in gate.done.stderr
 
 
 def test_runs_alternate_in_a_subfolder_with_uncommitted_changes(repository, gate, tmp_path):
@@ -173,11 +196,12 @@ def test_bad_usage(repository, gate, tmp_path):
 
 
 def test_shared_files(repository, gate):
-    repository.commit({".gitignore": "data\n"})
-    repository.write({"data/cost": "100", "tools/new.sh": "true"})
+    repository.commit({".gitignore": "data\n*.big\n"})
+    repository.write({"data/cost": "100", "tools/new.sh": "cat tools/a.big tools/in/b.big",
+                      "tools/a.big": "", "tools/in/b.big": ""})
     command = counting("data/cost", "sh tools/new.sh && ")
     assert "--share" in gate.trouble(command)
-    assert gate.judge(command, "--share", "data", "--share", "tools/new.sh") == []
+    assert gate.judge(command, "--share", "data/", "--share", "tools") == []
 
 
 def test_submodules_are_at_each_sides_commit(repository, gate, tmp_path):
@@ -219,7 +243,8 @@ def test_an_interrupt_ends_the_command_and_cleans_up(repository, gate, tmp_path,
     before = repository.state()
     pid = tmp_path / "pid"
     script = f"mkdir -p a/b; chmod 500 a; sleep 100 & echo $! > '{pid}'; wait; : {{out}}"
-    job = subprocess.Popen([gate.program, "--git", "main", "--", "sh", "-c", script], cwd=gate.folder,
+    job = subprocess.Popen([gate.program, "--git", "main", "--", "sh", "-c", script],
+                           cwd=gate.folder,
                            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(lambda: job.poll() or pid.exists() and pid.read_text().endswith("\n"))
     job.send_signal(number)

@@ -86,7 +86,7 @@ void add_trend_extent(text *built, const trend *t) {
 void add_change_commits(text *built, const trend *t, const pa_change *change) {
     if (change->is_drift) {
         add_trend_commit(built, t, change->first - 1);
-        text_add(built, "..");
+        text_add(built, t->runs[t->first_run[change->last]].commit ? ".." : " to ");
     }
     add_trend_commit(built, t, change->last);
 }

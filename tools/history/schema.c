@@ -29,10 +29,11 @@ static const char tables[] =
     "  id INTEGER PRIMARY KEY, name TEXT NOT NULL, measure INTEGER NOT NULL,\n"
     "  place INTEGER NOT NULL, detail TEXT NOT NULL, line INTEGER,\n"
     "  UNIQUE (name, measure, place, detail));\n"
-    /* By run first, so that adding one appends to the table rather than rewriting all of it. */
+    /* In the order of runs alone, an item's history would read a page for each run. In that of
+     * items alone, adding a run would write a page for each item. Batches of runs avoid both. */
     "CREATE TABLE stored_costs (\n"
-    "  run INTEGER, item INTEGER, self REAL, cumulative REAL, calls NUMERIC,\n"
-    "  estimated INTEGER NOT NULL, PRIMARY KEY (run, item)) WITHOUT ROWID;\n";
+    "  batch INTEGER, item INTEGER, run INTEGER, self REAL, cumulative REAL, calls NUMERIC,\n"
+    "  estimated INTEGER NOT NULL, PRIMARY KEY (batch, item, run)) WITHOUT ROWID;\n";
 
 #define RUN_COLUMNS                                                                                \
     "r.id AS run, r.commit_id, r.branch, nullif(r.label, '') AS label, r.host, r.date"
@@ -65,6 +66,7 @@ static const struct {
                "nullif(i.detail, '') AS unit, c.self AS value"},
 };
 
+/* CROSS keeps SQLite from scanning all costs for a query that names one function. */
 void schema_create(database *db) {
     database_run(db, tables);
     database_run(db, run_views);
@@ -75,7 +77,8 @@ void schema_create(database *db) {
                     "FROM stored_items i JOIN stored_measures m ON m.id = i.measure\n"
                     "  JOIN stored_totals t ON t.measure = m.id\n"
                     "  JOIN stored_runs r ON r.id = t.run\n"
-                    "  JOIN stored_costs c ON c.run = t.run AND c.item = i.id\n"
+                    "  CROSS JOIN stored_costs c ON c.batch = t.run" TO_BATCH "\n"
+                    "    AND c.item = i.id AND c.run = t.run\n"
                     "  LEFT JOIN stored_places p ON p.id = i.place WHERE m.view = '%s';\n",
                     item_views[i].name, item_views[i].columns, item_views[i].name);
     text_printf(&sql, "PRAGMA application_id = %d; PRAGMA user_version = %d", SCHEMA_APPLICATION_ID,

@@ -17,6 +17,9 @@ enum {
     RANK_OTHER
 };
 
+/* In SQL, after a run's id: the batch of its costs. */
+#define TO_BATCH " >> 4"
+
 void schema_create(database *db);
 
 #endif

@@ -75,12 +75,13 @@ void fail_for_no_runs(database *db, const run_scope *scope) {
 static void add_measures_of(measures *found, query *q) {
     while (query_next(q)) {
         found->items = tool_resize(found->items, found->count + 1, sizeof *found->items);
-        found->items[found->count++] = (measure){
-            query_integer(q, 0),
-            query_copy(q, 1),
-            query_copy(q, 2),
-            {.name = query_copy(q, 3), .unit = query_copy(q, 4), .clock = query_integer(q, 5)},
-            query_integer(q, 6)};
+        found->items[found->count++] = (measure){query_integer(q, 0),
+                                                 query_copy(q, 1),
+                                                 query_copy(q, 2),
+                                                 {.name = query_copy(q, 3),
+                                                  .unit = query_copy(q, 4),
+                                                  .clock = (pa_clock)query_integer(q, 5)},
+                                                 (pa_noise)query_integer(q, 6)};
     }
 }
 

@@ -70,11 +70,6 @@ void new_run_free(new_run *run) {
     pa_profile_free(run->profile);
 }
 
-int64_t find_stored_twin(database *db, const new_run *run) {
-    return database_ask(db, "SELECT id FROM stored_runs WHERE digest = ?", "b", run->digest,
-                        sizeof run->digest);
-}
-
 static int64_t store_facts(database *db, const new_run *run, const run_facts *facts) {
     static const char sql[] =
         "INSERT INTO stored_runs SELECT next, ?1, ?2, ?3, ?4, ?5,"
@@ -141,8 +136,9 @@ static storing start_storing(database *db, int64_t id, const new_run *run, const
         query_new(db, "REPLACE INTO stored_items VALUES (nullif(?, 0), ?, ?, ?, ?, nullif(?, 0))"),
         /* Namesakes in one file are one item, since only their lines differ, and lines move. If
          * both make calls, one may lie within the other's cumulative cost. */
-        query_new(db, "INSERT INTO stored_costs VALUES (?1, ?2, ?3, ?4, ?5, ?6)"
-                      " ON CONFLICT (run, item) DO UPDATE SET self = self + ?3, calls = calls + ?5,"
+        query_new(db, "INSERT INTO stored_costs VALUES (?1" TO_BATCH ", ?2, ?1, ?3, ?4, ?5, ?6)"
+                      " ON CONFLICT (batch, item, run) DO UPDATE"
+                      " SET self = self + ?3, calls = calls + ?5,"
                       "  cumulative = min(cumulative + ?4, max(cumulative, ?4, ifnull(?7, 1e999))),"
                       "  estimated = estimated OR ?6 OR ifnull(cumulative > self OR ?4 > ?3, 0)")};
 }

@@ -3,11 +3,7 @@
 #define HISTORY_STORE_H
 
 #include "analysis/analysis.h"
-#include "history/database.h"
-
-enum {
-    DIGEST_SIZE = 16
-};
+#include "history/digest.h"
 
 /* Any of these may be NULL. Without a date, a run takes that of its commit's other runs, or else
  * the present. */
@@ -29,9 +25,6 @@ typedef struct new_run {
 /* Takes over the profile. `metric`, which may be NULL, is the main one. */
 new_run prepare_run(pa_profile *profile, const char *metric);
 void new_run_free(new_run *run);
-
-/* The id of the run that was stored from the same bytes, or 0. */
-int64_t find_stored_twin(database *db, const new_run *run);
 
 /* Gives the run's id. */
 int64_t store_run(database *db, const new_run *run, const run_facts *facts);

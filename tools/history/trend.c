@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "history/schema.h"
+
 /* Items below this share of every run can neither change enough nor tell the machine's speed. */
 #define LEAST_SHARE 0.002
 
@@ -45,14 +47,21 @@ trend trend_open(database *db, const run_scope *scope, const measure *of, uint64
     trend t = {.db = db, .of = of};
     query q = query_in_scope(
         db, scope,
-        "SELECT r.id, commit_id, branch, host, date, position, total"
-        " FROM stored_runs r CROSS JOIN stored_totals ON run = r.id AND measure = ?1 WHERE",
-        "AND (NOT ?2 OR (date, position) <= (SELECT date, position FROM stored_runs WHERE id = ?2))"
+        "SELECT r.id, commit_id, branch, host, date, position, total, measure"
+        " FROM stored_runs r LEFT JOIN stored_totals ON run = r.id AND measure = ?1 WHERE",
+        "AND label = ifnull(?3, '')"
+        " AND (NOT ?2 OR (date, position) <= (SELECT date, position FROM stored_runs WHERE id = "
+        "?2))"
         " ORDER BY date DESC, position DESC, r.id DESC");
-    query_bind(&q, "ii", of->id, until);
+    query_bind(&q, "iit", of->id, until, of->label);
     listed_run *listed = NULL;
-    for (int64_t position = 0; query_next(&q); position = query_integer(&q, 5)) {
+    for (int64_t position = 0; query_next(&q);) {
+        if (query_integer(&q, 7) != of->id) {
+            t.unlike_run_count++;
+            continue;
+        }
         bool starts_commit = query_integer(&q, 5) != position;
+        position = query_integer(&q, 5);
         t.has_earlier_runs = starts_commit && last && t.commit_count == last;
         if (t.has_earlier_runs)
             break;
@@ -142,6 +151,10 @@ size_t open_trends(database *db, const run_scope *scope, const measures *found, 
         if (name ? add_named_items(&named, name) == 0 : !leads_its_label(found, i))
             continue;
         trends[count] = trend_open(db, scope, named.of, last, 0);
+        if (trends[count].unlike_run_count)
+            tool_say(
+                "note: left out %zu of the runs, which have no %s measured as the latest's are",
+                trends[count].unlike_run_count, named.of->view);
         trends[count].items = named.items;
         trends[count++].item_count = named.item_count;
     }
@@ -150,30 +163,32 @@ size_t open_trends(database *db, const run_scope *scope, const measures *found, 
     return count;
 }
 
+/* Of any run that was added between the trend's first and last, which one pass can tell. */
 static void add_weighty_items(trend *t, double least_share, bool cumulative) {
-    size_t id_count = (size_t)database_ask(t->db, "SELECT max(id) FROM stored_items", "") + 1;
-    bool *is_seen = tool_alloc(id_count, sizeof *is_seen);
-    for (size_t i = 0; i < t->item_count; i++)
-        is_seen[t->items[i].id] = true;
-    query weighty = query_new(t->db, "SELECT item FROM stored_costs WHERE run = ?1 AND"
-                                     " abs(CASE WHEN ?3 THEN cumulative ELSE self END) > ?2");
-    query about = query_new(t->db, ITEM_QUERY "WHERE i.id = ? AND measure = ?");
+    int64_t first = INT64_MAX;
+    int64_t last = 0;
+    double least_total = NAN;
     for (size_t run = 0; run < t->run_count; run++) {
-        double least = fmax(least_share * fabs(t->totals[run]), 0);
-        query_bind(&weighty, "idi", t->runs[run].id, least, (int64_t)cumulative);
-        while (query_next(&weighty)) {
-            int64_t id = query_integer(&weighty, 0);
-            if ((uint64_t)id >= id_count || is_seen[id])
-                continue;
-            is_seen[id] = true;
-            query_bind(&about, "ii", id, t->of->id);
-            if (query_next(&about))
-                add_item(t, &about, false);
-        }
+        first = t->runs[run].id < first ? t->runs[run].id : first;
+        last = t->runs[run].id > last ? t->runs[run].id : last;
+        least_total = fmin(least_total, fabs(t->totals[run]));
     }
-    query_free(&weighty);
-    query_free(&about);
-    free(is_seen);
+    query q = query_new(
+        t->db, ITEM_QUERY
+        "WHERE measure = ?1 AND i.id IN (SELECT item FROM stored_costs"
+        "  WHERE batch BETWEEN ?2" TO_BATCH " AND ?3" TO_BATCH " AND run BETWEEN ?2 AND ?3"
+        "  AND abs(CASE WHEN ?4 THEN cumulative ELSE self END) > ?5) ORDER BY i.id");
+    query_bind(&q, "iiiid", t->of->id, first, last, (int64_t)cumulative,
+               fmax(least_share * least_total, 0));
+    size_t named_count = t->item_count;
+    while (query_next(&q)) {
+        size_t named = 0;
+        while (named < named_count && t->items[named].id != query_integer(&q, 0))
+            named++;
+        if (named == named_count)
+            add_item(t, &q, false);
+    }
+    query_free(&q);
 }
 
 /* A function that is absent cost nothing, but of a series that is absent nothing is known. */
@@ -197,7 +212,7 @@ void trend_read(trend *t) {
     t->estimated = tool_alloc(count, sizeof *t->estimated);
     bool *is_present = tool_alloc(count, sizeof *is_present);
     query q = query_new(t->db, "SELECT self, cumulative, calls, estimated FROM stored_costs"
-                               " WHERE run = ? AND item = ?");
+                               " WHERE batch = ?1" TO_BATCH " AND item = ?2 AND run = ?1");
     for (size_t run = 0; run < t->run_count; run++) {
         for (size_t item = 0, at = run; item < t->item_count; item++, at += t->run_count) {
             query_bind(&q, "ii", t->runs[run].id, t->items[item].id);

@@ -26,6 +26,7 @@ typedef struct trend {
     database *db;
     const measure *of;
     size_t run_count, commit_count, item_count;
+    size_t unlike_run_count; /* of the label, but without the measure */
     bool has_earlier_runs;
     trend_run *runs;
     uint32_t *commit_of_run;

@@ -1,5 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(profdb ${sources})
-target_include_directories(profdb SYSTEM PRIVATE ${XXHASH_INCLUDE_DIRS})
 target_link_libraries(profdb PRIVATE tools_history m)
 install(TARGETS profdb)

@@ -1,12 +1,7 @@
 /* profdb add: any number of runs, in one transaction. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #include "common/inputs.h"
 #include "common/output.h"
@@ -49,31 +44,6 @@ static const option add_options[] = {
     {0},
 };
 
-/* Also keeps the bytes, if `kept` is not NULL. */
-static void digest_file(const char *path, unsigned char digest[DIGEST_SIZE], text *kept) {
-    FILE *in = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    XXH3_state_t state;
-    XXH3_128bits_reset(&state);
-    char block[65536];
-    for (size_t length; in && (length = fread(block, 1, sizeof block, in)) > 0;) {
-        XXH3_128bits_update(&state, block, length);
-        if (kept)
-            text_add_bytes(kept, block, length);
-    }
-    if (!in || ferror(in))
-        tool_fail("%s: cannot read: %s", path, strerror(errno));
-    if (in != stdin)
-        fclose(in);
-    XXH128_canonical_t canonical;
-    XXH128_canonicalFromHash(&canonical, XXH3_128bits_digest(&state));
-    memcpy(digest, canonical.digest, DIGEST_SIZE);
-}
-
-static bool can_be_read_once(const char *path) {
-    struct stat status;
-    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
-}
-
 static pa_profile *load_whole(const adding *job, const char *path,
                               unsigned char digest[DIGEST_SIZE], pa_error *err) {
     progress bar = progress_start();
@@ -86,7 +56,8 @@ static pa_profile *load_whole(const adding *job, const char *path,
     if (can_be_read_once(path)) {
         text bytes = {0};
         digest_file(path, digest, &bytes);
-        profile = pa_load_memory(text_of(&bytes), bytes.length, path, &options, err);
+        const char *name = options.stdin_name && strcmp(path, "-") == 0 ? options.stdin_name : path;
+        profile = pa_load_memory(text_of(&bytes), bytes.length, name, &options, err);
         text_free(&bytes);
     } else if ((profile = pa_load(&path, 1, &options, err))) {
         digest_file(pa_profile_origin(profile, 0)->path, digest, NULL);
@@ -99,7 +70,7 @@ static void store_waiting(adding *job) {
     if (!job->db)
         job->db = database_open(job->database_path, DATABASE_CREATE);
     for (new_run *run = job->waiting; run < job->waiting + job->waiting_count; run++) {
-        int64_t id = find_stored_twin(job->db, run);
+        int64_t id = find_stored_twin(job->db, run->digest);
         if (id) {
             tool_say("note: %s is stored already, as run %" PRId64,
                      pa_profile_origin(run->profile, 0)->path, id);

@@ -135,6 +135,15 @@ void grid_remark(grid *g, const char *format, ...) {
     write_line(g);
 }
 
+static void spell_keys(grid *g) {
+    g->openings = tool_alloc(g->column_count, sizeof *g->openings);
+    for (size_t i = 0; i < g->column_count; i++) {
+        text_add(&g->openings[i], i ? ", " : "\n{");
+        add_json_string(&g->openings[i], g->keys[i]);
+        text_add(&g->openings[i], ": ");
+    }
+}
+
 void grid_columns(grid *g, const char *const *keys) {
     write_held_table(g);
     g->keys = keys;
@@ -144,17 +153,15 @@ void grid_columns(grid *g, const char *const *keys) {
         text_add(&g->line, ", \"rows\": [");
     for (size_t i = 0; g->format != GRID_JSON && i < g->column_count; i++)
         grid_text(g, keys[i]);
+    if (g->format == GRID_JSON)
+        spell_keys(g);
 }
 
 static void start_cell(grid *g) {
-    size_t column = g->cell_count % g->column_count;
-    if (g->format == GRID_CSV && column)
+    if (g->format == GRID_CSV ? g->column : g->format == GRID_JSON && g->cell_count && !g->column)
         text_add(&g->line, ",");
-    if (g->format != GRID_JSON)
-        return;
-    text_add(&g->line, column ? ", " : g->cell_count ? ",\n{" : "\n{");
-    add_json_string(&g->line, g->keys[column]);
-    text_add(&g->line, ": ");
+    if (g->format == GRID_JSON)
+        text_add_bytes(&g->line, g->openings[g->column].bytes, g->openings[g->column].length);
 }
 
 static void end_cell(grid *g, bool is_figure) {
@@ -166,7 +173,9 @@ static void end_cell(grid *g, bool is_figure) {
         g->cells[g->cell_count++] =
             (grid_cell){tool_check_memory(strdup(text_of(&g->line))), is_figure};
         text_clear(&g->line);
-    } else if (++g->cell_count % g->column_count == 0) {
+    } else if (++g->column == g->column_count) {
+        g->column = 0;
+        g->cell_count += g->column_count;
         text_add(&g->line, g->format == GRID_JSON ? "}" : "\n");
         write_line(g);
     }
@@ -228,13 +237,11 @@ void grid_flag(grid *g, bool value) {
 void grid_figure(grid *g, text *built) {
     add_string(g, text_of(built), true);
     text_free(built);
-    *built = (text){0};
 }
 
 void grid_phrase(grid *g, text *built) {
     add_string(g, text_of(built), false);
     text_free(built);
-    *built = (text){0};
 }
 
 void grid_close(grid *g) {
@@ -244,5 +251,8 @@ void grid_close(grid *g) {
     write_line(g);
     text_free(&g->line);
     free(g->cells);
-    output_close(&g->out);
+    for (size_t i = 0; g->openings && i < g->column_count; i++)
+        text_free(&g->openings[i]);
+    free(g->openings);
+    output_close_and_go_on(&g->out);
 }

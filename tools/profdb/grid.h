@@ -30,6 +30,8 @@ typedef struct grid {
     size_t column_count, cell_count;
     grid_cell *cells; /* text is held until its widths are known */
     size_t capacity;
+    size_t column;  /* of the next cell, in JSON and CSV */
+    text *openings; /* in JSON, what comes before each column's value */
     text line;
     bool keeps_empty_columns; /* in text */
 } grid;

@@ -89,7 +89,7 @@ static _Noreturn void fail_on_side(const contest *c, pa_side side, int status, c
 /* Round 0 warms up. The caller frees the result, whose paths are still those of the copy. */
 static pa_profile *run_once(const contest *c, pa_side side, uint64_t round) {
     const char *scratch = c->work.both->scratch;
-    const char *out = PATH_OF(scratch, "run.prof");
+    const char *out = PATH_OF(scratch, side == PA_BASE ? "base.prof" : "head.prof");
     const char *log = PATH_OF(scratch, "log");
     if (c->shows_progress && round)
         fprintf(stderr, "%s: run %" PRIu64 " of %" PRIu64, tool_name(), round, c->rounds);
@@ -150,8 +150,6 @@ static void measure(const contest *c, pa_side side, uint64_t round) {
 }
 
 void add_git_runs(run_sink *sink, const git_settings *settings, char **words) {
-    if (!words[0])
-        tool_fail("--git needs a command, as in: --git main -- python bench.py");
     copies both = find_repository(settings->base);
     contest c = {sink, settings->base, settings->runs ? settings->runs : USUAL_RUNS,
                  understand_command(&both, words), terminal_of(stderr).takes_codes};

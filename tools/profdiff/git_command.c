@@ -96,11 +96,22 @@ static const char *python_beside(const char *program) {
     return beside && access(beside, X_OK) == 0 ? beside : "python3";
 }
 
+static bool has_placeholder(char **words) {
+    while (*words && !strstr(*words, placeholder))
+        words++;
+    return *words != NULL;
+}
+
 workload understand_command(const copies *both, char **words) {
     workload work = {.both = both, .words = words, .rest = words};
-    for (char **word = words; *word; word++)
-        if (strstr(*word, placeholder))
-            return work;
+    if (!words[0])
+        tool_fail("--git needs a command, as in: --git main -- python bench.py");
+    if (has_placeholder(words)) {
+        /* A virtual environment is not among the copied files. */
+        work.leading[0] = is_interpreter(words[0]) ? locate(both, words[0]) : NULL;
+        work.rest += work.leading[0] != NULL;
+        return work;
+    }
     const char *name = base_name(words[0]);
     const char *extension = strrchr(name, '.');
     bool is_script = extension && strcmp(extension, ".py") == 0;

@@ -220,27 +220,59 @@ static const char *clear_place(const char *root, const char *inner) {
     return place;
 }
 
-/* What git ignores may be gigabytes, and so is linked. The rest may be a script, whose imports
- * Python would seek beside the target of a link. */
-static void share(const copies *both, const char *path) {
+static void link_on_both_sides(const copies *both, const char *inner) {
+    for (pa_side side = PA_BASE; side <= PA_HEAD; side++)
+        if (symlink(PATH_OF(both->top, inner), clear_place(both->roots[side], inner)) != 0)
+            tool_fail("--share: %s: cannot link: %s", inner, strerror(errno));
+}
+
+static void link_ignored_within(const copies *both, const char *inner) {
+    text names = {0};
+    if (!ask_git(&names, "-C", both->top, "--literal-pathspecs", "ls-files", "-z", "--others",
+                 "--ignored", "--exclude-standard", "--directory", "--", inner))
+        tool_fail("cannot list the work tree: %s", text_of(&names));
+    const char *linked = NULL; /* git may list a folder and then what is in it */
+    for (size_t at = 0, length; at < names.length; at += length + 1) {
+        char *name = names.bytes + at;
+        length = strlen(name);
+        if (name[length - 1] == '/')
+            name[length - 1] = '\0';
+        if (!linked || !path_within(name, linked))
+            link_on_both_sides(both, linked = name);
+    }
+    text_free(&names);
+}
+
+/* From the top of the repository. The path itself may be a link out of it. */
+static const char *place_in_repository(const copies *both, const char *path) {
     char *real = realpath(path, NULL);
     if (!real)
         tool_fail("--share: %s: %s", path, strerror(errno));
     const char *inner = path_within(real, both->top);
-    inner = inner                                 ? PATH_OF(inner)
-            : *path != '/' && !strstr(path, "..") ? PATH_OF(both->prefix, path)
-                                                  : "";
-    if (!*inner)
+    if (!inner && *path != '/' && !strstr(path, ".."))
+        inner = PATH_OF(both->prefix, path);
+    if (!inner || !*inner)
         tool_fail("--share: %s is not a file or folder within the repository", path);
-    bool is_ignored = !is_copied(both->roots[PA_HEAD], inner);
-    for (pa_side side = PA_BASE; side <= (is_ignored ? PA_HEAD : PA_BASE); side++) {
-        const char *place = clear_place(both->roots[side], inner);
-        if (!is_ignored)
-            fill(both, side, copy_module, inner);
-        else if (symlink(real, place) != 0)
-            tool_fail("--share: %s: cannot link: %s", path, strerror(errno));
-    }
+    text trimmed = {0};
+    size_t length = strlen(inner);
+    while (inner[length - 1] == '/')
+        length--;
+    text_add_bytes(&trimmed, inner, length);
     free(real);
+    return scratch_keep(&trimmed);
+}
+
+/* What git ignores may be gigabytes, and so is linked. The rest may be a script, whose imports
+ * Python would seek beside the target of a link. */
+static void share(const copies *both, const char *path) {
+    const char *inner = place_in_repository(both, path);
+    if (!is_copied(both->roots[PA_HEAD], inner)) {
+        link_on_both_sides(both, inner);
+        return;
+    }
+    clear_place(both->roots[PA_BASE], inner);
+    fill(both, PA_BASE, copy_module, inner);
+    link_ignored_within(both, inner);
 }
 
 void make_copies(const copies *both, const char *const *shared) {

@@ -29,7 +29,6 @@ static struct {
 const char *scratch_keep(text *built) {
     char *copy = tool_check_memory(strdup(text_of(built)));
     text_free(built);
-    *built = (text){0};
     if (!(scratch.string_count & (scratch.string_count - 1)))
         scratch.strings =
             tool_resize((void *)scratch.strings, 2 * scratch.string_count + 1, sizeof copy);

@@ -71,7 +71,22 @@ static bool is_installed_twin(const char *root, const char *file) {
            (exists(PATH_OF(root, module)) || exists(PATH_OF(root, "src", module)));
 }
 
+/* It may be a tool or a shared file, so this is no error. */
+static void warn_of_fixed_binary(const copies *both, const pa_run *run) {
+    for (const pa_run_item *item = run->items; item < run->items + run->item_count; item++) {
+        const char *object = item->object;
+        if (object && path_within(object, both->top) && !path_within(object, both->scratch) &&
+            pa_path_within_library(object) == object) {
+            tool_say("warning: both sides run the work tree's %s; to compare its versions, let the "
+                     "command build it",
+                     object);
+            return;
+        }
+    }
+}
+
 void warn_of_foreign_code(const workload *work, pa_side side, const pa_run *run) {
+    warn_of_fixed_binary(work->both, run);
     const char *root = work->both->roots[side];
     bool ran_own_code = false;
     const char *file;

@@ -8,7 +8,8 @@
  * workload then has new import roots to try. Ends the program if there is nothing left to try. */
 bool correct_strays(workload *work, pa_side side, const pa_run *run);
 
-/* Warns if a Python run took the repository's code from an installation, or ran none of it. */
+/* Warns if the run took the repository's code from an installation or from a binary in the work
+ * tree, or if a Python run had none of it. */
 void warn_of_foreign_code(const workload *work, pa_side side, const pa_run *run);
 
 #endif

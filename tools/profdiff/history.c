@@ -3,8 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/git.h"
+#include "common/run_paths.h"
+#include "history/digest.h"
 #include "history/phrases.h"
 #include "history/profiles.h"
 
@@ -59,6 +62,39 @@ static int64_t find_last_run(database *db, const run_scope *scope) {
     return run;
 }
 
+static bool last_commit_holds(const trend *t, const char *path) {
+    run_paths listed = list_runs(path);
+    struct stat status;
+    int64_t twin = 0;
+    for (size_t i = 0; i < listed.count && !twin; i++) {
+        unsigned char digest[DIGEST_SIZE];
+        if (can_be_read_once(listed.paths[i]) || stat(listed.paths[i], &status) != 0 ||
+            S_ISDIR(status.st_mode))
+            continue;
+        digest_file(listed.paths[i], digest, NULL);
+        twin = find_stored_twin(t->db, digest);
+    }
+    run_paths_free(&listed);
+    for (size_t run = t->first_run[t->commit_count - 1]; run < t->run_count; run++)
+        if (t->runs[run].id == twin)
+            return true;
+    return false;
+}
+
+/* A job that stores its runs before it judges them would compare them with themselves. */
+static void end_before_head(trend *t, const run_scope *scope, const char *head_path) {
+    if (!last_commit_holds(t, head_path))
+        return;
+    if (t->commit_count == 1) {
+        tool_say("note: the base holds the head's own runs, since there is no earlier commit");
+        return;
+    }
+    int64_t until = t->runs[t->first_run[t->commit_count - 2]].id;
+    trend earlier = trend_open(t->db, scope, t->of, SEARCHED_COMMITS, until);
+    trend_free(t);
+    *t = earlier;
+}
+
 /* Runs from before a change would pass it off as noise, or blame the head for it. */
 static size_t first_steady_commit(trend *t) {
     pa_changes *changes = trend_find_changes(t, &(change_settings){0});
@@ -83,7 +119,8 @@ static void add_title(text *title, const trend *t, size_t first_run) {
     text_printf(title, " in %s", t->db->path);
 }
 
-void add_history_runs(run_sink *sink, const history_settings *settings, text *title) {
+void add_history_runs(run_sink *sink, const history_settings *settings, const char *head_path,
+                      text *title) {
     for (const char *const *path = sink->outputs; path && *path; path++)
         refuse_to_overwrite(settings->database, *path);
     database *db = database_open(settings->database, DATABASE_READ);
@@ -99,6 +136,8 @@ void add_history_runs(run_sink *sink, const history_settings *settings, text *ti
     measures found = find_measures(db, &scope);
     require_one_label(db, &found);
     trend t = trend_open(db, &scope, found.items, SEARCHED_COMMITS, until);
+    if (!settings->scope.commit)
+        end_before_head(&t, &scope, head_path);
     size_t first = t.first_run[first_steady_commit(&t)];
     uint64_t most = settings->runs ? settings->runs : USUAL_RUNS;
     first = t.run_count - first > most ? t.run_count - most : first;

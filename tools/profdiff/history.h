@@ -13,7 +13,9 @@ typedef struct history_settings {
 
 extern const option history_options[];
 
-/* Comes after the head's runs, and names what it took in `title`. Ends the program on failure. */
-void add_history_runs(run_sink *sink, const history_settings *settings, text *title);
+/* Comes after the head's runs, some of which are at `head_path`, and names what it took in `title`.
+ * Ends the program on failure. */
+void add_history_runs(run_sink *sink, const history_settings *settings, const char *head_path,
+                      text *title);
 
 #endif

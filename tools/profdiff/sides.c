@@ -103,7 +103,8 @@ static void add_head_and_history(run_sink *sink, side_settings *sides, char **op
     if (!sides->mark_count && !operands[0])
         tool_fail("no runs for the head; name their files after --base-db DB");
     add_marked(sink, sides, operands, &(pa_side){PA_HEAD});
-    add_history_runs(sink, &sides->history, &sides->labels[PA_BASE]);
+    const char *head_path = sides->mark_count ? sides->marks[0].path : operands[0];
+    add_history_runs(sink, &sides->history, head_path, &sides->labels[PA_BASE]);
 }
 
 void add_sides(run_sink *sink, side_settings *sides, char **operands) {

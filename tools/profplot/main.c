@@ -202,10 +202,11 @@ static run load_run(const settings *chosen, input_settings inputs, char **paths,
 }
 
 /* The files of runs that are compared often differ only in their folders. */
-static void add_paths(text *built, char **paths, size_t count, bool compared) {
+static void add_paths(text *built, char **paths, size_t count, bool compared,
+                      const char *stdin_name) {
     size_t named = count > MOST_FILES_NAMED ? 1 : count;
     for (size_t i = 0; i < named; i++) {
-        const char *path = strcmp(paths[i], "-") == 0 ? "standard input" : paths[i];
+        const char *path = strcmp(paths[i], "-") == 0 ? stdin_name : paths[i];
         text_add(built, i == 0 ? "" : compared ? " vs " : ", ");
         text_add(built, compared ? path : short_path(path));
     }
@@ -213,7 +214,8 @@ static void add_paths(text *built, char **paths, size_t count, bool compared) {
         text_printf(built, " and %zu more", count - named);
 }
 
-static void write_titles(plot *job, const char *title, char **paths, size_t count) {
+static void write_titles(plot *job, const char *title, char **paths, size_t count,
+                         const char *stdin_name) {
     page *sheet = &job->sheet;
     const pa_origin *origin = pa_profile_origin(job->runs->profile, 0);
     bool compared = job->run_count > 1;
@@ -221,7 +223,8 @@ static void write_titles(plot *job, const char *title, char **paths, size_t coun
         title = origin->command;
     if (title)
         text_add(&sheet->title, title);
-    add_paths(title ? &sheet->subtitle : &sheet->title, paths, count, compared);
+    add_paths(title ? &sheet->subtitle : &sheet->title, paths, count, compared,
+              stdin_name ? stdin_name : "standard input");
     if (origin->host && !compared)
         text_printf(&sheet->subtitle, "%son %s", sheet->subtitle.length ? " · " : "", origin->host);
 }
@@ -330,7 +333,7 @@ int main(int argc, char **argv) {
     free((void *)inputs.offsets);
 
     job.sheet = new_page(&chosen, format);
-    write_titles(&job, chosen.title, argv, path_count);
+    write_titles(&job, chosen.title, argv, path_count, inputs.load.stdin_name);
     (chosen.draw ? chosen.draw : fitting_kind(runs))(&job);
     warn(&job, &inputs);
     write_picture(&job.sheet.canvas, chosen.output);

@@ -64,7 +64,7 @@ static void draw_runs(const trend_figure *f, size_t item, const axis *up, box ar
         } else if (!isnan(cost)) {
             cairo_arc(c->cairo, x, y_of(up, area, cost), radius, 0, TURN);
         }
-        use_colour(c, c->colours->hues[HUE_BLUE], 0.45);
+        use_colour(c, c->colours->hues[HUE_BLUE], radius < 2.5 ? 0.75 : 0.5);
         cairo_fill(c->cairo);
     }
 }
