@@ -40,6 +40,7 @@ find_package(PkgConfig REQUIRED)
 
 add_subdirectory(libanalysis)
 add_subdirectory(tools)
+include(tools/packaging/install.cmake)
 if(PROFKIT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -2,7 +2,6 @@
 pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8 libelf libdw
   libdeflate)
 pkg_check_modules(XXHASH REQUIRED libxxhash) # its header alone
-find_package(Threads REQUIRED)
 # The demanglers. libiberty comes only as an archive, and without a pkg-config file.
 find_library(IBERTY_LIBRARY iberty)
 find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h)
@@ -26,14 +25,22 @@ target_link_libraries(analysis_objects PRIVATE analysis_internals PkgConfig::LIB
 
 add_library(analysis_static STATIC $<TARGET_OBJECTS:analysis_objects>)
 add_library(analysis_shared SHARED $<TARGET_OBJECTS:analysis_objects>)
-set_target_properties(analysis_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(analysis_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+  EXPORT_NAME analysis)
+# Plain flags rather than targets, so that the installed package files need nothing else found.
+get_filename_component(iberty_folder ${IBERTY_LIBRARY} DIRECTORY)
+set(LIBRARY_LINK_FLAGS ${LIBRARY_NEEDS_LDFLAGS} -L${iberty_folder} -liberty -pthread -lm)
+set(LIBRARY_LINK_FLAGS ${LIBRARY_LINK_FLAGS} PARENT_SCOPE)
 foreach(library analysis_static analysis_shared)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME analysis)
-  target_include_directories(${library} INTERFACE include)
-  target_link_libraries(${library} PRIVATE PkgConfig::LIBRARY_NEEDS ${IBERTY_LIBRARY}
-    Threads::Threads m)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PRIVATE ${LIBRARY_LINK_FLAGS})
 endforeach()
-target_link_options(analysis_shared PRIVATE LINKER:--exclude-libs,ALL)
+if(NOT APPLE)
+  target_link_options(analysis_shared PRIVATE LINKER:--exclude-libs,ALL)
+endif()
 
-install(TARGETS analysis_static analysis_shared)
+install(TARGETS analysis_static analysis_shared EXPORT profkitTargets)
 install(DIRECTORY include/analysis TYPE INCLUDE)

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     /* Results are taken by one thread, so more rarely gain time, and each holds an input. */
@@ -28,13 +29,20 @@ struct pa_crew {
     bool is_dismissed;
 };
 
+static long usable_cores(void) {
+#ifdef __linux__
+    cpu_set_t usable;
+    if (sched_getaffinity(0, sizeof usable, &usable) == 0)
+        return CPU_COUNT(&usable);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? online : 1;
+}
+
 size_t pa_job_count(uint64_t jobs) {
     if (jobs)
         return jobs < MOST_JOBS ? (size_t)jobs : MOST_JOBS;
-    cpu_set_t usable;
-    /* It fails where the machine has more cores than the set can hold. */
-    int cores =
-        sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : CPU_SETSIZE;
+    long cores = usable_cores();
     return cores < MOST_DEFAULT_JOBS ? (size_t)cores : MOST_DEFAULT_JOBS;
 }
 

@@ -8,6 +8,23 @@ enum {
     LIST_COLUMN = 16
 };
 
+const option standard_options[] = {
+    {.name = "help", .letter = 'h', .help = "describe the command"},
+    {.name = "version", .help = "show the version"},
+    {0},
+};
+
+void add_exit_statuses(text *built, const command *self) {
+    if (tool_is_wrapper())
+        text_printf(built,
+                    "The exit status is the command's; or 125 if %s fails, 126 if the command "
+                    "cannot be run, and 127 if it is not found.",
+                    tool_name());
+    else
+        text_printf(built, "The exit status is %s.",
+                    self->statuses ? self->statuses : "0, or 2 after any trouble");
+}
+
 static void print_entry(FILE *out, const char *term, const char *description, size_t column) {
     bool fits = text_width(term) + 4 <= column;
     fprintf(out, "  %-*s", fits ? (int)column - 2 : 0, term);
@@ -37,20 +54,17 @@ void print_help(const command *self, FILE *out) {
             print_option(out, each);
     }
     fputc('\n', out);
-    print_entry(out, "-h, --help", "show this text", DESCRIPTION_COLUMN);
-    print_entry(out, "--version", "show the version", DESCRIPTION_COLUMN);
+    for (const option *each = standard_options; each->name; each++)
+        print_option(out, each);
     for (const help_list *list = self->lists; list->title; list++) {
         fprintf(out, "\n%s:\n", list->title);
         const pa_about *entry;
         for (size_t i = 0; (entry = list->entry(i)); i++)
             print_entry(out, entry->name, entry->summary, LIST_COLUMN);
     }
-    if (tool_is_wrapper())
-        fprintf(out,
-                "\nThe exit status is the command's; or 125 if %s fails, 126 if the command\n"
-                "cannot be run, and 127 if it is not found.\n",
-                tool_name());
-    else
-        fprintf(out, "\nThe exit status is %s.\n",
-                self->statuses ? self->statuses : "0, or 2 after any trouble");
+    text statuses = {0};
+    add_exit_statuses(&statuses, self);
+    fputc('\n', out);
+    text_write_wrapped(out, text_of(&statuses), 0, HELP_WIDTH);
+    text_free(&statuses);
 }

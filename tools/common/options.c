@@ -136,12 +136,19 @@ static void parse_option(parser *p, const char *argument) {
 }
 
 static void answer_standard_option(const command *self, const char *argument) {
+    static const char complete[] = "--complete=";
     bool wants_help = strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
-    if (!wants_help && strcmp(argument, "--version") != 0)
+    bool wants_page = strcmp(argument, "--help=man") == 0;
+    bool wants_words = strncmp(argument, complete, strlen(complete)) == 0;
+    if (!wants_help && !wants_page && !wants_words && strcmp(argument, "--version") != 0)
         return;
     output out = output_open(NULL);
     if (wants_help)
         print_help(self, out.stream);
+    else if (wants_page)
+        print_manual_page(self, out.stream);
+    else if (wants_words)
+        print_completions(self, argument + strlen(complete), out.stream);
     else
         fprintf(out.stream, "%s (profkit) %s\n", tool_name(), pa_version());
     output_close(&out);

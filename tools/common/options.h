@@ -34,6 +34,7 @@ typedef struct option_group {
 typedef struct help_list {
     const char *title;
     const pa_about *(*entry)(size_t index);
+    const char *completes; /* the option that takes these, such as "--view"; or "COMMAND" */
 } help_list;
 
 typedef struct command {
@@ -59,6 +60,16 @@ option_action set_colour;  /* const char *, one of auto, always and never */
 option_action set_count;   /* uint64_t, at least 1 */
 option_action set_percent; /* double; 0 is stored as -1, which the library takes for "none" */
 
+/* --help and --version, for listing. */
+extern const option standard_options[];
+
+/* A sentence. */
+void add_exit_statuses(text *built, const command *self);
+
+/* The answers to --help, --help=man, and --complete=SUBJECT. That gives a name, a tab and a
+ * description on each line: the options for "-", or else the list that completes the subject. */
 void print_help(const command *self, FILE *out);
+void print_manual_page(const command *self, FILE *out);
+void print_completions(const command *self, const char *subject, FILE *out);
 
 #endif

@@ -42,8 +42,8 @@ static const option output_options[] = {
 };
 
 static const help_list help_lists[] = {
-    {"Sheets", sheet_about},
-    {"Input formats", pa_input_format},
+    {"Sheets", sheet_about, "--sheets"},
+    {"Input formats", pa_input_format, "--input-format"},
     {0},
 };
 

@@ -31,8 +31,8 @@ static const pa_about *target_about(size_t index) {
 }
 
 static const help_list help_lists[] = {
-    {"Targets", target_about},
-    {"Input formats", pa_input_format},
+    {"Targets", target_about, "--to"},
+    {"Input formats", pa_input_format, "--input-format"},
     {0},
 };
 

@@ -170,7 +170,7 @@ int run_add(int argc, char **argv) {
         .purpose = "Stores each file, or each file in a folder, as a run: all of them or none. "
                    "Makes the database if there is none. A file that is stored already is skipped.",
         .groups = groups,
-        .lists = (const help_list[]){{"Input formats", pa_input_format}, {0}},
+        .lists = (const help_list[]){{"Input formats", pa_input_format, "--input-format"}, {0}},
         .examples = "  profdb add perf.db run-*.prof\n"
                     "  profdb add perf.db api.prof --commit 3fa2c1d --branch main --label api\n"};
     size_t count = parse_operands(&self, argc, argv, 2, SIZE_MAX);

@@ -95,7 +95,7 @@ int main(int argc, char **argv) {
         .purpose = "Keeps a history of profiles in an SQLite database, and finds the commits at "
                    "which costs changed. profdiff --base-db and profplot read the same file.",
         .groups = (const option_group[]){{0}},
-        .lists = (const help_list[]){{"Commands", command_about}, {0}},
+        .lists = (const help_list[]){{"Commands", command_about, "COMMAND"}, {0}},
         .examples = examples,
         .statuses = "0; 1 if changes finds a recent rise; or 2 after any trouble"};
     parse_command_line(&self, argc, argv);

@@ -103,7 +103,7 @@ int run_sql(int argc, char **argv) {
         .purpose = "Runs one SQLite query, which may only read, and may use median(). Every view "
                    "starts with the columns run, commit_id, branch, label, host and date.",
         .groups = groups,
-        .lists = (const help_list[]){{"Views, and their other columns", view_about}, {0}},
+        .lists = (const help_list[]){{"Views, and their other columns", view_about, NULL}, {0}},
         .examples = "  profdb sql perf.db \"SELECT commit_id, median(self) FROM functions\n"
                     "    WHERE name = 'load_user' GROUP BY commit_id ORDER BY min(date)\"\n"};
     parse_operands(&self, argc, argv, 2, 2);

@@ -73,9 +73,9 @@ static const option output_options[] = {
 };
 
 static const help_list help_lists[] = {
-    {"Views", pa_compare_view},
-    {"Input formats", pa_input_format},
-    {"Output formats", diff_output_about},
+    {"Views", pa_compare_view, "--view"},
+    {"Input formats", pa_input_format, "--input-format"},
+    {"Output formats", diff_output_about, "--format"},
     {0},
 };
 

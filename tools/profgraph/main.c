@@ -87,9 +87,9 @@ static const option output_options[] = {
 };
 
 static const help_list help_lists[] = {
-    {"Views", pa_view},
-    {"Input formats", pa_input_format},
-    {"Output formats", renderer_about},
+    {"Views", pa_view, "--view"},
+    {"Input formats", pa_input_format, "--input-format"},
+    {"Output formats", renderer_about, "--format"},
     {0},
 };
 

@@ -126,8 +126,8 @@ static const option output_options[] = {
 };
 
 static const help_list help_lists[] = {
-    {"Kinds", kind_about},
-    {"Input formats", pa_input_format},
+    {"Kinds", kind_about, "--kind"},
+    {"Input formats", pa_input_format, "--input-format"},
     {0},
 };
 

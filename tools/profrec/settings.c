@@ -133,7 +133,7 @@ settings read_settings(int argc, char **argv) {
     settings chosen = {.interval = 50 * MILLISECOND, .output = "trace.bin", .sysroot = ""};
     const option_group groups[] = {
         {"Recording", recording_options, &chosen}, {"Output", output_options, &chosen}, {0}};
-    const help_list lists[] = {{"Monitors", monitor_about}, {0}};
+    const help_list lists[] = {{"Monitors", monitor_about, "--monitors"}, {0}};
     const command self = {
         .usage = usage, .purpose = purpose, .groups = groups, .lists = lists, .examples = examples};
     size_t word_count = parse_command_line(&self, argc, argv);
