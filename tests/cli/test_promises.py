@@ -13,6 +13,7 @@ import sys
 import pytest
 
 from support import BUILD, ROOT, SAMPLES
+from torch_traces import Trace
 
 BIN = BUILD / "bin"
 DATA = ROOT / "tests" / "data"
@@ -42,7 +43,8 @@ def options(folder):
             for option in offered(tool, *words, subject="-"):
                 yield f"{start} {option}"
                 if option != "--input-format" or tool.name == "profgraph":
-                    yield from (f"{start} {option} {v}" for v in offered(tool, *words, subject=option))
+                    for value in offered(tool, *words, subject=option):
+                        yield f"{start} {option} {value}"
 
 
 def key_paths(value, path):
@@ -56,9 +58,15 @@ def key_paths(value, path):
 
 def json_keys(folder):
     torch, dump = SAMPLES / "train.trace.json.gz", SAMPLES / "wordcount.prof"
+    on_gpu = Trace()
+    on_gpu.block("step", 0, 100)
+    on_gpu.kernel("first", 10, 20, on_gpu.launch(5))
+    on_gpu.kernel("second", 60, 70, on_gpu.launch(55))
+    (folder / "gpu.json").write_text(on_gpu.text())
     reports = {
-        **{view: [dump, "--view", view] for view in ("tree", "flat", "edges", "sections", "summary")},
-        **{view: [DATA / "gpu.json", "--view", view] for view in ("gpu", "gaps", "kernels")},
+        **{view: [dump, "--view", view]
+           for view in ("tree", "flat", "edges", "sections", "summary")},
+        **{view: [folder / "gpu.json", "--view", view] for view in ("gpu", "gaps", "kernels")},
         **{view: [DATA / "trace-v1.1.bin", "--view", view]
            for view in ("blocks", "ticks", "series", "lines")},
         "points": [DATA / "trace-v1.1.bin", "--view", "series", "--per-instance"],
@@ -76,13 +84,14 @@ def json_keys(folder):
         "profdb history": [history, "main"], "profdb changes": [history],
     }.items():
         tool, *words = name.split()
-        yield from key_paths(json.loads(output(BIN / tool, *words, *arguments, "--format=json")), name + " ")
+        report = json.loads(output(BIN / tool, *words, *arguments, "--format=json"))
+        yield from key_paths(report, name + " ")
 
 
 def sql_columns(folder):
     output(BIN / "profdb", "add", folder / "new.db", SAMPLES / "wordcount.prof", "--commit", "c")
     database = sqlite3.connect(folder / "new.db")
-    for (view,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'view'").fetchall():
+    for (view,) in list(database.execute("SELECT name FROM sqlite_master WHERE type = 'view'")):
         yield from (f"{view}.{row[1]}" for row in database.execute(f"PRAGMA table_info({view})"))
 
 

@@ -198,3 +198,17 @@ def test_any_content_behind_sound_crcs_is_survived(profgraph, seed):
         done = subprocess.run([profgraph.program, "-", "--view", view], capture_output=True,
                               input=b"\x89PKC".join([head, *chunks]), timeout=60)
         assert done.returncode in (0, 2), done.stderr
+
+
+def test_a_stored_trace_with_parts_opens_whole(profgraph):
+    def rows(*options):
+        report = profgraph.json(VERSION_1.with_name("trace-v1.1.bin"), *options, "--strict")
+        return report["rows"]
+
+    assert [(row["path"], row["calls"], row["failed"]) for row in rows("--view=blocks")] == [
+        ("outer", 1, 0), ("outer/inner", 1, 1)]
+    assert rows("--view=ticks")[0]["from"] == "first run"
+    assert [row["value"] for row in rows("--view=series", "--per-instance")] == [2.5, 1.5]
+    assert [row["name"] for row in rows()[:2]] == ["main", "work"]
+    assert [(row["line"], row["hits"]) for row in rows("--view=lines")] == [(6, 4), (7, 3)]
+    assert rows("--view=lines", "--metric=size")[0]["cost"] == pytest.approx(1e6, abs=100)
