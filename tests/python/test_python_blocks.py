@@ -36,7 +36,7 @@ def test_one_name_at_two_places_is_one_block(programs):
 
 def test_decorated_functions_keep_their_kind_and_results(programs):
     assert programs.value("""
-        import asyncio, inspect
+        import asyncio, functools, inspect
         @profkit.block
         def fact(n):
             "Doc."
@@ -52,6 +52,8 @@ def test_decorated_functions_keep_their_kind_and_results(programs):
             @profkit.block("size")
             @property
             def size(self): return 3
+        cached = profkit.block(functools.cache(abs))
+        assert cached.cache_info().hits == 0
         print(json.dumps([fact(1), fact.__doc__, inspect.iscoroutinefunction(wait),
                           asyncio.run(wait()), Box.make(), Box().size]))
     """) == [1, "Doc.", True, "woke", "Box", 3]
@@ -296,13 +298,13 @@ def test_odd_names_and_stray_ticks(programs):
             def __str__(self): raise ValueError
         profkit.tick("alone")
         profkit.tick()
-        for name in ("", "a\0b", "=1+1\n", "\ud800", "\udcff", "日本", 7, [1], Rude()):
+        for name in ("", "a\0b", "=1+1\n", "\ud800", "\udcff", "日本", 7, [1], Rude(), int):
             with profkit.block(name, Rude()): pass
         exec(compile("with profkit.block('generated'): pass", "<nowhere>", "exec"))
     """)
     assert list(programs.calls()) == [
         "alone", "[tick]", "", r"a\x00b", "=1+1\n", r"\ud800", r"\xff", "日本", "7", "[1]", "<Rude>",
-        "generated"]
+        "<class 'int'>", "generated"]
 
 
 @pytest.mark.parametrize("path, cause", [

@@ -121,6 +121,11 @@ def _give_own_code(wrapper: Callable[..., Any], name: str) -> None:
 def wrap(function: Function, new_scope: Callable[[], Scope[Any]], extent: Extent) -> Function:
     wrapper = _wrapper_for(function, new_scope, extent)
     _give_own_code(wrapper, name_of(function))
+    if hasattr(function, "__wrapped__"):
+        # The methods of another decorator's object, such as cache_clear, stay within reach.
+        for name in dir(type(function)):
+            if not name.startswith("_") and callable(getattr(type(function), name)):
+                setattr(wrapper, name, getattr(function, name))
     return cast(Function, functools.wraps(function)(wrapper))
 
 
@@ -138,4 +143,7 @@ def decorate(target: Any, decorator: Callable[[Any], Any]) -> Any:
 
 
 def is_decoratable(target: object) -> bool:
-    return callable(target) or isinstance(target, (staticmethod, classmethod, property))
+    """Other callables, such as a class or a model, may be meant as a name."""
+    kinds = (types.FunctionType, types.BuiltinFunctionType, types.MethodType, functools.partial,
+             staticmethod, classmethod, property)
+    return isinstance(target, kinds) or "__wrapped__" in getattr(target, "__dict__", ())
