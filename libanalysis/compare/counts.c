@@ -86,7 +86,7 @@ bool pa_counts_confirm(const pa_gate *gate, pa_unit *unit) {
         return false;
     if (unit->growth >= fmax(net / 2, gate->options.least_share))
         return true;
-    if (pa_gate_tests_costs(gate) || !more_calls_cost_more(gate))
+    if (gate->noise == PA_NOISE_NONE || !more_calls_cost_more(gate))
         return false;
     unit->growth = fmin(net, unit->after);
     return true;

@@ -28,6 +28,7 @@ enum {
  * function that was hit by one time slice quiet. */
 #define SENSITIVITY 0.3
 #define MOST_WEIGHT 0.2
+#define LEAST_STANDARD_ERRORS 3.0
 #define SAMPLING_ERROR_RATE 0.01
 #define SUSPECT_P_VALUE 0.15
 
@@ -97,13 +98,22 @@ static double sample_share(const pa_gate *gate, pa_run_range runs) {
  * `runs` is a side's, or 0 for as many as there are. */
 static bool exceeds_sampling_error(const pa_gate *gate, const pa_unit *unit, double growth,
                                    double runs) {
-    if (gate->noise != PA_NOISE_SAMPLED)
-        return true;
     double step = sample_share(gate, gate->old_runs) * (runs ? gate->old_runs.count / runs : 1) +
                   sample_share(gate, gate->new_runs) * (runs ? gate->new_runs.count / runs : 1);
     double share = unit->after - growth / 2;
     return pa_normal_tail(growth / sqrt(step * share * (1 + share))) <=
            SAMPLING_ERROR_RATE * fmin(share, MOST_WEIGHT);
+}
+
+/* The t-test is lenient because of its margins, which count for little where runs differ widely. */
+static bool exceeds_spread(const pa_gate *gate, const pa_unit *unit, double growth, double runs) {
+    if (gate->noise == PA_NOISE_SAMPLED)
+        return exceeds_sampling_error(gate, unit, growth, runs);
+    const pa_estimate *sides = unit->estimates;
+    double after = unit->after + PA_LOG_OFFSET;
+    double variance = sides[0].spread / (runs ? runs : sides[0].runs) +
+                      sides[1].spread / (runs ? runs : sides[1].runs);
+    return log(after / (after - growth)) >= LEAST_STANDARD_ERRORS * sqrt(variance);
 }
 
 static bool matters(const pa_gate *gate, const pa_unit *unit, double growth) {
@@ -119,7 +129,7 @@ static bool costs_confirm(const pa_gate *gate, const pa_unit *unit, double growt
         return pa_least(shares, gate->new_runs) > pa_greatest(shares, gate->old_runs);
     }
     return p_value_of(gate, unit, growth) <= allowed_p_value(unit, growth) &&
-           exceeds_sampling_error(gate, unit, growth, 0);
+           exceeds_spread(gate, unit, growth, 0);
 }
 
 static double runs_to_settle(const pa_gate *gate, const pa_unit *unit) {
@@ -128,7 +138,7 @@ static double runs_to_settle(const pa_gate *gate, const pa_unit *unit) {
     for (uint32_t runs = fewer < 2 ? 3 : fewer + 1; runs <= MOST_RUNS_SUGGESTED; runs++)
         if (p_value_with(gate, unit, unit->growth, runs, runs) <=
                 allowed_p_value(unit, unit->growth) &&
-            exceeds_sampling_error(gate, unit, unit->growth, runs))
+            exceeds_spread(gate, unit, unit->growth, runs))
             return runs;
     return NAN;
 }
