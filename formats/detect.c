@@ -9,6 +9,7 @@ enum {
     QUICK_PROBE_BYTES = 64 * 1024,
     PROBED_BYTES = 1024 * 1024,
     MOST_PROBED_BYTES = 32 * 1024 * 1024,
+    MOST_PROBED_VALUES = 200 * 1000,
 };
 
 const pa_reader *pa_reader_named(const char *name) {
@@ -52,19 +53,20 @@ static pa_slice after_line(pa_slice text) {
 
 /* Looks at each value that starts a line, since a program may print JSON of its own. */
 static pa_detection find_json(pa_slice head, const pa_reader *chosen, pa_error *failure) {
-    for (pa_slice rest = head; rest.length; rest = after_line(rest)) {
+    size_t tried = 0;
+    for (pa_slice rest = head; rest.length && tried < MOST_PROBED_VALUES; rest = after_line(rest)) {
         while (rest.length && pa_is_blank(*rest.at))
             rest = pa_slice_after(rest, 1);
         if (!pa_slice_starts(rest, "{") && !pa_slice_starts(rest, "["))
             continue;
+        tried++;
         bool is_broken;
         pa_slice value = pa_json_find_extent(rest, &is_broken);
         /* These two bytes are too little to tell an empty trace from a printed list. */
-        pa_detection found = value.length > strlen("[]") && !is_broken
-                                 ? best_reader(value, chosen, true, failure)
-                                 : (pa_detection){0};
+        pa_detection found = value.length > strlen("[]") ? best_reader(value, chosen, true, failure)
+                                                         : (pa_detection){0};
         found.start = (size_t)(rest.at - head.at);
-        if (found.reader)
+        if (found.fit >= (is_broken ? PA_FIT_LIKELY : PA_FIT_POSSIBLE))
             return found;
         rest = pa_slice_after(rest, value.length - 1);
     }

@@ -201,7 +201,7 @@ bool pa_sheet_read(pa_sheet *sheet, pa_reading *reading, char separator, const c
     bool ok = (separator ||
                pa_find_separator(shortened(pa_input_at_hand(reading->input)), &sheet->separator)) &&
               pa_records_read(&sheet->records, &lines, sheet->separator, SIZE_MAX);
-    if (!pa_lines_close(&lines) || !ok)
+    if (!pa_lines_close(&lines) || !ok || reading->input->failure.code == PA_ERR_LIMIT)
         return false;
     pa_layout layout = pa_find_layout(&sheet->records);
     return (names ? take_names(sheet, names) : name_columns(sheet, layout)) &&

@@ -12,7 +12,7 @@
 enum {
     MEBIBYTE = 1024 * 1024,
     /* Real traces shrink 10 to 50 times. A gzip bomb gains 1,000 times with each layer. */
-    FREELY_UNPACKED = 256 * MEBIBYTE,
+    FREELY_UNPACKED = 128 * MEBIBYTE,
     GREATEST_RATIO = 500,
     LONGEST_NAME = MEBIBYTE,
     NAMES_PER_LINE = 64,
@@ -45,11 +45,12 @@ bool pa_check_unpacked(const pa_limits *limits, uint64_t unpacked, uint64_t stor
                pa_fail(err, PA_ERR_LIMIT,
                        "it unpacks to more than the limit of %s; raise that with --max-unpacked",
                        spell(limits->unpacked).text);
-    return unpacked <= FREELY_UNPACKED + GREATEST_RATIO * stored ||
-           pa_fail(err, PA_ERR_LIMIT,
-                   "it unpacks to more than the limit of %s and %d times its own size; if it is no "
-                   "compression bomb, raise that with --max-unpacked",
-                   spell(FREELY_UNPACKED).text, GREATEST_RATIO);
+    return unpacked <= FREELY_UNPACKED || unpacked <= GREATEST_RATIO * stored ||
+           pa_fail(
+               err, PA_ERR_LIMIT,
+               "it unpacks to more than the limits of %s and of %d times its own size; if it is no "
+               "compression bomb, raise them with --max-unpacked",
+               spell(FREELY_UNPACKED).text, GREATEST_RATIO);
 }
 
 bool pa_check_line(const pa_limits *limits, uint64_t length, uint64_t offset, pa_error *err) {

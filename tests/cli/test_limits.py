@@ -43,7 +43,7 @@ def test_the_unpacked_size_can_be_set(profgraph, pack):
 @pytest.mark.parametrize("outer", [bytes, gzip.compress])
 def test_a_bomb_is_refused_by_default(profgraph, outer):
     bomb = outer(zstd(trace(span())) + zstd(b" " * 64 * MIB) * 16_000)
-    assert "compression bomb, raise that with --max-unpacked" in refusal(profgraph, bomb)
+    assert "compression bomb, raise them with --max-unpacked" in refusal(profgraph, bomb)
 
 
 def test_a_layer_that_gives_nothing_to_the_next_is_limited_too(profgraph):
@@ -55,7 +55,7 @@ def test_a_file_that_compresses_as_real_ones_do_has_no_limit(profgraph):
     padding = bytes(b" \t\n\r"[byte % 4] for byte in zlib.compress(trace(*map(span, range(300)))))
     member = gzip.compress(padding + b" " * 60_000)
     assert 50 < len(gzip.decompress(member)) / len(member) < 300
-    packed = gzip.compress(trace(span())) + member * 4600
+    packed = gzip.compress(trace(span())) + member * 2300
     assert profgraph.json("-", "--strict", stdin=packed)["total"] == 1e-6
 
 

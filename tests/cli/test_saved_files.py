@@ -105,6 +105,12 @@ def test_a_named_json_format_is_found_after_output_too():
     assert report == as_written("chrome")[0] and "leading-text" in warnings
 
 
+def test_a_trace_that_breaks_off_amid_output_keeps_its_events():
+    events = "".join(f'{{"ph": "X", "name": "f", "ts": {i}, "dur": 1}},\n' for i in range(4))
+    report, warnings = read(AMID_OUTPUT["whole-job"]('{"traceEvents": [' + events))
+    assert (report["total"], warnings) == (4e-6, {"leading-text", "damaged-json"})
+
+
 def test_sorted_keys_may_put_megabytes_before_the_events():
     trace = {**json.loads(TEXTS["chrome"]), "file_info": ["x" * 1000] * 3000}
     assert read(json.dumps(trace, sort_keys=True).encode()) == as_written("chrome")

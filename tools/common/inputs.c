@@ -70,7 +70,7 @@ const option input_options[] = {
     {"jobs", 0, "N", "read with N threads; by default one for each core, up to 8", set_count,
      SETTING(load.jobs), 0},
     {"max-unpacked", 0, "SIZE",
-     "refuse a file that unpacks to more; by default 256M plus 500 times its size", set_size,
+     "refuse a file that unpacks to more; by default 128M or 500 times its size", set_size,
      SETTING(load.max_unpacked), 0},
     {"max-name", 0, "SIZE", "refuse a longer name or path; by default 1M", set_size,
      SETTING(load.max_name), 0},
