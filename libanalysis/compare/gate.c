@@ -98,8 +98,9 @@ static double sample_share(const pa_gate *gate, pa_run_range runs) {
  * `runs` is a side's, or 0 for as many as there are. */
 static bool exceeds_sampling_error(const pa_gate *gate, const pa_unit *unit, double growth,
                                    double runs) {
-    double step = sample_share(gate, gate->old_runs) * (runs ? gate->old_runs.count / runs : 1) +
-                  sample_share(gate, gate->new_runs) * (runs ? gate->new_runs.count / runs : 1);
+    double step =
+        sample_share(gate, gate->old_runs) * (runs > 0 ? gate->old_runs.count / runs : 1) +
+        sample_share(gate, gate->new_runs) * (runs > 0 ? gate->new_runs.count / runs : 1);
     double share = unit->after - growth / 2;
     return pa_normal_tail(growth / sqrt(step * share * (1 + share))) <=
            SAMPLING_ERROR_RATE * fmin(share, MOST_WEIGHT);
@@ -111,8 +112,8 @@ static bool exceeds_spread(const pa_gate *gate, const pa_unit *unit, double grow
         return exceeds_sampling_error(gate, unit, growth, runs);
     const pa_estimate *sides = unit->estimates;
     double after = unit->after + PA_LOG_OFFSET;
-    double variance = sides[0].spread / (runs ? runs : sides[0].runs) +
-                      sides[1].spread / (runs ? runs : sides[1].runs);
+    double variance = sides[0].spread / (runs > 0 ? runs : sides[0].runs) +
+                      sides[1].spread / (runs > 0 ? runs : sides[1].runs);
     return log(after / (after - growth)) >= LEAST_STANDARD_ERRORS * sqrt(variance);
 }
 

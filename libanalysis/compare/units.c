@@ -170,23 +170,23 @@ static void assume_spread(pa_gate *gate, pa_unit *unit) {
                               : 0;
         unit->estimates[side].spread =
             fmax(known[!side], sampling) +
-            fmax(LONE_RUN_SPREAD, sampling ? 0 : gate->scatter * gate->scatter);
+            fmax(LONE_RUN_SPREAD, sampling > 0 ? 0 : gate->scatter * gate->scatter);
     }
 }
 
 bool pa_estimate_units(pa_gate *gate) {
     size_t count = gate->units.count;
     double *figures = pa_arena_array(&gate->arena, double, count);
-    double *weights = gate->scratch[0];
+    double *run_weights = gate->scratch[0];
     double *room = pa_arena_array(&gate->arena, double, gate->matched->run_count);
     if (gate->arena.failed)
         return false;
-    weigh_runs(gate, gate->old_runs, weights);
-    weigh_runs(gate, gate->new_runs, weights);
+    weigh_runs(gate, gate->old_runs, run_weights);
+    weigh_runs(gate, gate->new_runs, run_weights);
     for (size_t i = 0; i < count; i++) {
         pa_unit *unit = &gate->units.items[i];
-        unit->estimates[0] = estimate(gate, unit, gate->old_runs, weights, room);
-        unit->estimates[1] = estimate(gate, unit, gate->new_runs, weights, room);
+        unit->estimates[0] = estimate(gate, unit, gate->old_runs, run_weights, room);
+        unit->estimates[1] = estimate(gate, unit, gate->new_runs, run_weights, room);
         unit->before = pa_positive_part(exp(unit->estimates[0].mean) - PA_LOG_OFFSET);
         unit->after = pa_positive_part(exp(unit->estimates[1].mean) - PA_LOG_OFFSET);
         figures[i] = unit->estimates[0].mean + unit->estimates[1].mean;

@@ -59,7 +59,7 @@ class Speller:
         self.words = words
 
     def score(self, typed: str, word: str) -> int:
-        row = [*range(20)]
+        row: list[int] = [*range(20)]
         for letter in typed:
             diagonal, at = row[0], 0
             row[0] += 1
