@@ -1,51 +1,8 @@
-import json
 import os
-import subprocess
 
 import pytest
 
-from support import BUILD
-
-
-class Tool:
-    """Runs one of the commands in a test's own folder."""
-
-    def __init__(self, name, folder):
-        self.program = str(BUILD / "bin" / name)
-        self.folder = folder
-
-    def run(self, *arguments, stdin=b"", env=None, status=0):
-        done = subprocess.run(
-            [self.program, *map(str, arguments)],
-            input=stdin,
-            capture_output=True,
-            cwd=self.folder,
-            env={**os.environ, **(env or {})},
-            timeout=120,
-        )
-        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-        assert done.returncode == status, done.stderr
-        return done
-
-    def text(self, *arguments, **options):
-        return self.run(*arguments, **options).stdout
-
-    def json(self, *arguments, **options):
-        return json.loads(self.text(*arguments, "--format", "json", **options))
-
-    def flat(self, *arguments, **options):
-        """The flat view's rows by function name, which must then be unique."""
-        rows = self.json(*arguments, "--view", "flat", **options)["rows"]
-        by_name = {row["name"]: row for row in rows}
-        assert len(by_name) == len(rows)
-        return by_name
-
-    def error(self, *arguments, **options):
-        """The one line that a failing command writes."""
-        done = self.run(*arguments, status=2, **options)
-        assert done.stdout == ""
-        assert done.stderr.count("\n") == 1, done.stderr
-        return done.stderr
+from tool import Tool
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import random
 import re
 from collections import Counter
 
-from conftest import Tool
 from dumps import Call, dump_of, shop
 from support import BUILD
+from tool import Tool
 from traces import span, trace
 
 FOLDED = "main;parse;read 12\nmain;parse 5\nmain;solve;solve;step 80\nmain;solve 3\n"

@@ -4,7 +4,7 @@ import marshal
 import math
 import random
 
-from conftest import Tool
+from tool import Tool
 
 COSTS = {"parse": 0.3, "price": 0.2, "route": 0.15, "render": 0.1, "query": 0.08, "check": 0.06,
          "log": 0.04, "sort": 0.03, "hash": 0.02, "send": 0.01}

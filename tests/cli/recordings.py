@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from conftest import Tool
+from tool import Tool
 
 MIB = 1 << 20
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="profrec needs Linux")

@@ -4,7 +4,7 @@ import json
 
 from pytest import approx
 
-from conftest import Tool
+from tool import Tool
 
 SECOND = 1_000_000
 

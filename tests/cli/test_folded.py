@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from conftest import Tool
 from support import SAMPLES, assert_tree_adds_up, tree_rows, warning_counts
+from tool import Tool
 
 PLAIN = "a;b;c 1\na;b;c 2\na;b;d 4\na;b 5\n"
 

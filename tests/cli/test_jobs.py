@@ -8,9 +8,9 @@ from collections import Counter
 
 import pytest
 
-from conftest import Tool
 from dumps import dump_of, random_run
 from support import SAMPLES, warning_counts
+from tool import Tool
 
 # Files are split at 256 KiB, and inflated ahead after the first MiB.
 LARGE = 1_500_000

@@ -8,8 +8,8 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from conftest import Tool
 from plotting import Recording
+from tool import Tool
 from traces import counter, kernel, launch, named, span, trace
 
 ODD = '=A1|,"</script>\\\x1b[2J\x9b\r\n\u202e*_@ada [x](y) <b>&'

@@ -10,12 +10,12 @@ import subprocess
 import pytest
 from pytest import approx
 
-from conftest import Tool
 from converting import (
     FOLDED, INPUTS, TARGETS, UNTIMED_TARGETS, ladder, named_calls, per_unit, self_costs,
 )
 from dumps import call, dump_of, random_run, shop, stacks_of, stats_of
 from support import SAMPLES, tree_rows
+from tool import Tool
 from traces import span, trace
 
 

@@ -6,9 +6,9 @@ import random
 import pytest
 from pytest import approx
 
-from conftest import Tool
 from converting import small_trace
 from support import SAMPLES, with_paths
+from tool import Tool
 from traces import counter, kernel, launch, mark, named, span, trace
 
 

@@ -11,9 +11,9 @@ import subprocess
 import pytest
 from pytest import approx
 
-from conftest import Tool
 from converting import INPUTS, per_unit
 from support import SAMPLES
+from tool import Tool
 
 SAMPLE_NAMES = ["wordcount.prof", "routes.callgrind", "routes.perf-script.txt", "primes.cpu.pb.gz"]
 

@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from pytest import approx
 
-from conftest import Tool
 from histories import COSTS, History, scaled
 from plotting import Plotter, Recording
 from repositories import Repository
 from support import SAMPLES
+from tool import Tool
 
 
 @pytest.fixture

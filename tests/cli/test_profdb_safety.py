@@ -9,8 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from conftest import Tool
 from histories import History
+from tool import Tool
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import venv
 
 import pytest
 
-from conftest import Tool
 from repositories import Repository
+from tool import Tool
 
 SHOP = '''
 def query(ids):

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from pytest import approx
 
-from conftest import Tool
 from plotting import Lettering, Plotter, Recording, png_size
 from support import SAMPLES
+from tool import Tool
 
 STACKS = "main;parse 60\nmain;render;draw 20\nmain 20\n"
 SMALL = ("--size", "640")

@@ -6,8 +6,8 @@ import random
 import pytest
 from pytest import approx
 
-from conftest import Tool
 from plotting import GAP, GIB, Plotter, Recording
+from tool import Tool
 
 SMALL = ("--size", "640x300")
 

@@ -6,9 +6,9 @@ import random
 import pytest
 from pytest import approx
 
-from conftest import Tool
 from dumps import dump_of, random_run, stacks_of
 from support import SAMPLES
+from tool import Tool
 from torch_traces import Trace
 
 FUNCTION = ("name", "file", "line", "object")

@@ -6,10 +6,10 @@ from functools import cache
 
 import pytest
 
-from conftest import Tool
 from monitor_runs import training
 from saved_forms import AMID_OUTPUT, CI_LOGS, ENCODINGS, JSON_STYLES, LAYOUTS
 from support import SAMPLES, warning_counts
+from tool import Tool
 
 BINARY_FORMATS = {"perf", "trace", "pstats", "time-monitor", "lprof", "tracemalloc", "pprof"}
 

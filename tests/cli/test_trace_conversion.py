@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from conftest import Tool
 from support import SAMPLES, assert_tree_adds_up, warning_counts, with_paths
+from tool import Tool
 
 SOURCES = {".c", ".py", ".js", ".go", ".md", ""}
 PROFILES = sorted(path for path in SAMPLES.iterdir() if path.suffix not in SOURCES)

@@ -10,7 +10,7 @@ import openpyxl
 import pytest
 from pytest import approx
 
-from conftest import Tool
+from tool import Tool
 
 MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 CHART = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
