@@ -59,8 +59,10 @@ static uint32_t hash_item(const pa_run_item *item) {
                         place ? pa_hash_bytes(pa_slice_of(place)) : 0);
 }
 
-/* PA_NONE on failure. */
-static uint32_t spelling_of(pa_comparison *comparison, const pa_run_item *item) {
+/* Runs mostly list their items in one order, so `likely` is tried first. PA_NONE on failure. */
+static uint32_t spelling_of(pa_comparison *comparison, const pa_run_item *item, uint32_t likely) {
+    if (likely < comparison->spellings.count && spells(&comparison->spellings.items[likely], item))
+        return likely;
     uint32_t hash = hash_item(item);
     pa_probe probe = pa_index_probe(&comparison->spelling_index, hash);
     uint32_t id;
@@ -145,13 +147,11 @@ static bool keep(pa_comparison *comparison, pa_side side, const pa_run *run) {
         ok = intern(comparison, texts[i]);
     for (size_t i = 0; ok && i < run->item_count; i++) {
         const pa_run_item *item = &run->items[i];
-        kept.measures[i] = (pa_measure){spelling_of(comparison, item),
-                                        item->estimated != 0,
-                                        item->self,
-                                        item->cumulative,
-                                        item->calls,
-                                        item->primitive_calls};
-        ok = kept.measures[i].spelling != PA_NONE;
+        uint32_t id = spelling_of(comparison, item, i ? kept.measures[i - 1].spelling + 1 : 0);
+        kept.measures[i] =
+            (pa_measure){id,          item->estimated != 0, item->self, item->cumulative,
+                         item->calls, item->primitive_calls};
+        ok = id != PA_NONE;
     }
     return ok && pa_array_push(&comparison->runs, kept);
 }

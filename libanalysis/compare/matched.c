@@ -77,24 +77,37 @@ typedef struct edging {
     pa_matched *matched;
     pa_index index;
     PA_ARRAY(double) costs, calls;
+    uint32_t likely;     /* the next edge, since runs mostly list theirs in one order */
     uint32_t *called_in; /* by item: the last run in which it had a caller, plus one */
 } edging;
 
-static bool add_edge(edging *e, uint32_t run, pa_arc arc, double cost, double calls) {
+static bool is_edge(const pa_matched *matched, uint32_t id, pa_arc arc) {
+    return id < matched->arcs.count && matched->arcs.items[id].from == arc.from &&
+           matched->arcs.items[id].to == arc.to;
+}
+
+/* PA_NONE on failure. */
+static uint32_t find_edge(edging *e, pa_arc arc) {
     pa_matched *matched = e->matched;
     uint32_t hash = pa_hash_pair(arc.from, arc.to);
     pa_probe probe = pa_index_probe(&e->index, hash);
     uint32_t id;
     while ((id = pa_probe_next(&probe)) != PA_NONE)
-        if (matched->arcs.items[id].from == arc.from && matched->arcs.items[id].to == arc.to)
-            break;
-    if (id == PA_NONE) {
-        id = (uint32_t)matched->arcs.count;
-        size_t cells = ((size_t)id + 1) * matched->run_count;
-        if (!pa_array_push(&matched->arcs, arc) || !pa_index_add(&e->index, hash, id) ||
-            !pa_array_extend_to(&e->costs, cells) || !pa_array_extend_to(&e->calls, cells))
-            return false;
-    }
+        if (is_edge(matched, id, arc))
+            return id;
+    id = (uint32_t)matched->arcs.count;
+    size_t cells = ((size_t)id + 1) * matched->run_count;
+    bool ok = pa_array_push(&matched->arcs, arc) && pa_index_add(&e->index, hash, id) &&
+              pa_array_extend_to(&e->costs, cells) && pa_array_extend_to(&e->calls, cells);
+    return ok ? id : PA_NONE;
+}
+
+static bool add_edge(edging *e, uint32_t run, pa_arc arc, double cost, double calls) {
+    pa_matched *matched = e->matched;
+    uint32_t id = is_edge(matched, e->likely, arc) ? e->likely : find_edge(e, arc);
+    if (id == PA_NONE)
+        return false;
+    e->likely = id + 1;
     pa_by_run(matched, e->costs.items, id)[run] += pa_positive_part(cost);
     pa_by_run(matched, e->calls.items, id)[run] += pa_positive_part(calls);
     return true;
