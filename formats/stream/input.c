@@ -12,7 +12,7 @@ static bool make_room(pa_input *input) {
     if (input->at != input->buffer)
         memmove(input->buffer, input->at, held);
     bool ok = true;
-    if (held == input->capacity) {
+    if (held && held == input->capacity) {
         char *bigger = held < SIZE_MAX / 2 ? realloc(input->buffer, held * 2) : NULL;
         ok = bigger != NULL;
         if (ok) {

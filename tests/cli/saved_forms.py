@@ -28,7 +28,7 @@ def github(line, number):
 def gitlab(line, number):
     """A long line comes in pieces, and a + marks those that continue one."""
     stamp = f"2024-03-05T{clock(number)}.{number % 10}23456Z 01O"
-    return f"{stamp} " + f"\n{stamp}+".join(line[i : i + 70] for i in range(0, len(line), 70))
+    return f"{stamp} " + f"\n{stamp}+".join(line[i:i + 70] for i in range(0, len(line), 70))
 
 
 def crlf(text):

@@ -105,7 +105,8 @@ def test_compressed_records_count_as_unpacked_size(profgraph):
     plain, recording.records = b"".join(recording.records) + recording.records[-1] * 9999, []
     for piece in zstd_stream(plain, 60001):
         recording.add(81, piece)
-    assert "--max-unpacked" in profgraph.error("-", "--max-unpacked=100K", stdin=recording.as_file())
+    message = profgraph.error("-", "--max-unpacked=100K", stdin=recording.as_file())
+    assert "raise that with --max-unpacked" in message
 
 
 def test_payloads_after_a_record_are_passed_over(tree):

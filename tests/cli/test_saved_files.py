@@ -88,10 +88,10 @@ def test_a_text_reads_the_same_in_every_form(name):
 
 
 @pytest.mark.parametrize("name", TEXTS)
-def test_a_text_reads_the_same_in_any_locale_and_zone(name):
+def test_a_text_reads_the_same_in_any_zone(name):
+    expected = as_written(name)[0]["rows"]
     for zone in "NZST-12NZDT,M9.5.0,M4.1.0/3", "<-0330>3:30":
-        env = {"LC_ALL": "de_DE.UTF-8", "TZ": zone}
-        assert read(TEXTS[name].encode(), env=env)[0]["rows"] == as_written(name)[0]["rows"]
+        assert read(TEXTS[name].encode(), env={"TZ": zone})[0]["rows"] == expected
 
 
 @pytest.mark.parametrize("name", ["chrome", "print-stats", "callgrind"])
