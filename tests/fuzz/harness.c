@@ -6,12 +6,11 @@
 #include "trial.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
-pa_input *__real_pa_input_open(pa_source *source);
-pa_input *__wrap_pa_input_open(pa_source *source);
+__typeof__(pa_input_open_within) __real_pa_input_open_within, __wrap_pa_input_open_within;
 
 /* A reader that ran past the end of a short file would stay inside the buffer, and go unseen. */
-pa_input *__wrap_pa_input_open(pa_source *source) {
-    pa_input *input = __real_pa_input_open(source);
+pa_input *__wrap_pa_input_open_within(pa_source *source, pa_limits limits) {
+    pa_input *input = __real_pa_input_open_within(source, limits);
     if (input && !pa_input_need(input, input->capacity))
         ASAN_POISON_MEMORY_REGION(input->end,
                                   (size_t)(input->buffer + input->capacity - input->end));
