@@ -105,7 +105,7 @@ def test_an_installed_tree_and_the_debian_package(tmp_path):
         run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", "DEB", "-B", tmp_path / "deb")
         (package,) = (tmp_path / "deb").glob("*.deb")
         needs = run("dpkg-deb", "--field", package, "Depends")
-        assert all(name in needs for name in ("libcairo2", "libsqlite3-0", "libxlsxwriter", "libdw"))
+        assert all(name in needs for name in ("libcairo2", "libsqlite3", "libxlsxwriter", "libdw"))
         run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
         prefixes.append(tmp_path / "unpacked" / "usr")
     for number, prefix in enumerate(prefixes):

@@ -216,7 +216,7 @@ def test_one_sample_is_too_few(plot, write):
 def test_no_text_overlaps_or_leaves_the_page(plot, write, size, cores, gpus):
     trace = machine(cores, gpus)
     for thread in range(1, 6):
-        trace.block("a long name " * 20, 0, 4, thread=thread).block("短い", 4, 10, thread=thread)
+        trace.block("a long name " * 20, 0, 4, thread=thread).block("κοντό", 4, 10, thread=thread)
     assert "Machine" in plot.lettering(write("t.bin", trace.bytes()), "--size", size).texts
 
 

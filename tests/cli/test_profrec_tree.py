@@ -98,6 +98,25 @@ def test_orphans_stay_in_the_tree(profrec):
     assert_cpu_is_as_reported(profrec, done)
 
 
+def test_a_child_that_outlives_a_parent_which_ignores_it_counts_once(profrec):
+    done = profrec.run(*job("""
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        (spun, has_spun), (ended, alive) = os.pipe(), os.pipe()
+        def child(parent):
+            spin(0.2), time.sleep(0.2), report(), os.write(has_spun, b"x")
+            while os.getppid() == parent:
+                time.sleep(0.001)
+        def middle():
+            parent = os.getpid()
+            spawn(lambda: child(parent)), os.read(spun, 1), report()
+        spawn(middle)
+        os.close(alive)
+        os.read(ended, 1)
+        time.sleep(0.2)
+        report()"""))
+    assert_cpu_is_as_reported(profrec, done)
+
+
 def test_children_that_nobody_waits_for_keep_their_time(profrec):
     done = profrec.run(*job("""
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)

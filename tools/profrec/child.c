@@ -120,7 +120,7 @@ static void collect_children(child *self, tree *processes) {
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG | WUNTRACED | WCONTINUED, &usage)) > 0;) {
         bool ended = WIFEXITED(status) || WIFSIGNALED(status);
         if (ended) {
-            tree_add_waited_for(processes, &usage);
+            tree_add_waited_for(processes, pid, &usage);
             self->largest_rss = fmax(self->largest_rss, (double)usage.ru_maxrss * 1024);
         }
         if (pid == self->pid && !self->has_ended) {

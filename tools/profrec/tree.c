@@ -159,7 +159,12 @@ void tree_update(tree *self, moment now) {
         self->used = (counters){0};
 }
 
-void tree_add_waited_for(tree *self, const struct rusage *usage) {
+void tree_add_waited_for(tree *self, pid_t pid, const struct rusage *usage) {
+    /* It may have been orphaned since it was last read, by a parent that would have discarded it.
+     */
+    for (size_t i = 0; tree_has(self, pid) && i < self->count; i++)
+        if (self->members[i].now.pid == pid)
+            self->members[i].now.parent = self->recorder;
     counters left = counters_of_usage(usage);
     for (int i = 0; i < COUNTER_COUNT; i++)
         self->waited_for.of[i] += left.of[i];

@@ -37,7 +37,7 @@ void tree_update(tree *self, moment now);
 void tree_close(tree *self);
 
 /* Call for each child that the recorder waits for. */
-void tree_add_waited_for(tree *self, const struct rusage *usage);
+void tree_add_waited_for(tree *self, pid_t pid, const struct rusage *usage);
 
 bool tree_has(const tree *self, pid_t pid);
 size_t tree_running_count(const tree *self);
