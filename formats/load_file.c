@@ -120,6 +120,14 @@ static bool skip_output(pa_reading *reading, size_t length) {
                            lines == 1 ? "" : "s");
 }
 
+static bool check_limits(const pa_reading *reading, const pa_reader *reader) {
+    pa_limits limits = reading->input->limits;
+    if (reader->has_short_stacks && !reading->options->max_depth)
+        limits.depth = UINT64_MAX;
+    return pa_check_extents(reading->profile, &limits, reading->err) &&
+           (!limits.memory || pa_check_memory(&limits, reading->err));
+}
+
 static bool read_input(pa_reading *reading) {
     const pa_input *stored = reading->input;
     pa_input *input = reading->input = pa_input_without_console(reading->input);
@@ -138,8 +146,7 @@ static bool read_input(pa_reading *reading) {
         pa_input_drain(input);
     if (input->failure.code != PA_OK)
         ok = weigh_stream_failure(reading, ok && reader->salvages);
-    if (!ok || !pa_check_extents(reading->profile, &input->limits, reading->err) ||
-        (input->limits.memory && !pa_check_memory(&input->limits, reading->err)))
+    if (!ok || !check_limits(reading, reader))
         return false;
     const char *name = reader->about.name;
     pa_origin origin = {reading->path, name, reading->producer ? reading->producer : name,

@@ -43,7 +43,8 @@ typedef struct pa_reader {
     bool (*read)(pa_reading *reading);
     /* The reader keeps what was whole before a cut, so a cut in compressed data is a warning. */
     bool salvages;
-    bool is_json; /* so the document is also sought after some program's output */
+    bool has_short_stacks; /* by its format, so the default limit on depth needs no check */
+    bool is_json;          /* so the document is also sought after some program's output */
 } pa_reader;
 
 /* NULL past the last. */

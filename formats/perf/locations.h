@@ -77,7 +77,8 @@ static inline uint32_t pa_perf_locate(pa_perf_locations *locations, const pa_per
                                       uint64_t address, pa_perf_address_kind kind) {
     bool is_kernel = space == &locations->processes->kernel;
     uint32_t context = space->version << 4 | (uint32_t)kind << 2 | (uint32_t)is_kernel << 1 | 1;
-    uint64_t hash = pa_hash_mix((uint64_t)context << 32, address);
+    /* A collision costs one lookup here, so this needs no seed. */
+    uint64_t hash = ((uint64_t)context << 32 ^ address) * PA_HASH_FACTOR;
     pa_perf_recent *recent = kind == PA_PERF_NAMED_ADDRESS
                                  ? &locations->recent_named[hash >> (64 - PA_PERF_NAMED_BITS)]
                                  : &locations->recent[hash >> (64 - PA_PERF_RECENT_BITS)];

@@ -159,4 +159,5 @@ const pa_reader pa_reader_perf = {
     .probe = probe_perf,
     .read = read_perf,
     .salvages = true,
+    .has_short_stacks = true,
 };

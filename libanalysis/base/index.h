@@ -45,10 +45,11 @@ static inline uint64_t pa_hash_mix(uint64_t state, uint64_t value) {
     uint64_t mixed = state ^ value ^ pa_hash_seed();
 #ifdef __SIZEOF_INT128__
     __extension__ unsigned __int128 product = (unsigned __int128)mixed * PA_HASH_FACTOR;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    mixed = (uint64_t)product ^ (uint64_t)(product >> 64);
 #else
-    return mixed * PA_HASH_FACTOR ^ (mixed >> 32) * PA_HASH_FACTOR >> 16;
+    mixed = mixed * PA_HASH_FACTOR ^ (mixed >> 32) * PA_HASH_FACTOR >> 16;
 #endif
+    return mixed ^ (mixed >> 32);
 }
 
 static inline uint32_t pa_hash_pair(uint32_t first, uint32_t second) {
