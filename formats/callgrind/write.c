@@ -204,7 +204,7 @@ static bool put_block(writer *w, uint32_t id) {
 static void put_event_name(const writer *w, const column *c) {
     const pa_metric *metric = pa_writing_metric(w->writing, c->metric);
     pa_put_byte(w->out, ' ');
-    for (const char *at = metric->name; *at; at++)
+    for (const char *at = *metric->name ? metric->name : "cost"; *at; at++)
         pa_put_byte(w->out, (uint8_t)*at <= ' ' || strchr(":=", *at) ? '_' : (uint8_t)*at);
     if (pa_is_time(metric))
         pa_put_text(w->out, "_ns");
