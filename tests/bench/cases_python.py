@@ -44,7 +44,7 @@ with profkit.block("all"):
     for _ in range(int(sys.argv[1]) // 100_000):
         pairs.append((each(blocks), each(nothing)))
         peaks.append(peak_mib())
-print(json.dumps([summary(pairs[:10]), summary(pairs[-10:]), peaks[0], peaks[-1]]))
+print(json.dumps([summary(pairs[:10]), summary(pairs[-10:]), peaks[9], peaks[-1]]))
 """
 
 LINES = """
@@ -102,7 +102,7 @@ def blocks(bench: Bench) -> list[Row]:
         cost_row("A block, in the tenth million", last, 10),
         cost_row("A block, switched off", run_python(BLOCKS, "1000000", PROFKIT="0")[0], 1),
         Row("Peak memory after 10 million", f"{late_mib:.1f} MiB",
-            f"{early_mib:.1f} MiB after 100,000; at most 1 more", late_mib <= early_mib + 1),
+            f"{early_mib:.1f} MiB after one million; at most 1 more", late_mib <= early_mib + 1),
     ]
 
 

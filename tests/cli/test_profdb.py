@@ -68,6 +68,7 @@ def test_a_function_outlives_folders_lines_and_addresses(profdb, write):
     assert len(profdb.rows("history", "<function seed>")) == 3
     assert "nothing" in profdb.error("history", "h.db", "til.py:load")
     assert "did you mean 'load'" in profdb.error("history", "h.db", "LOA")
+    assert "profplot" in profdb.error("history", "h.db", "load", "-o", "history.html")
 
 
 def test_namesakes_in_a_file_are_added_up(profdb, write):

@@ -119,3 +119,17 @@ def test_a_wheel_installs_into_a_clean_environment(with_packages):
     """)
     output = run("venv/bin/python", script, env=clean).stdout
     assert "/venv/lib/" in output and " set()\n" in output and "installed" in output
+
+
+def test_pip_installs_from_a_git_url(with_packages):
+    run, folder = with_packages.command, with_packages.folder
+    (folder / "clone" / "tools").mkdir(parents=True)
+    run("cp", "-R", PACKAGE, "clone/tools")
+    git = ["git", "-C", "clone", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Package"]):
+        run(*git, *step)
+    run(with_packages.python, "-m", "pip", "install", "--no-index", "--no-build-isolation",
+        "--target", "site", f"git+file://{folder}/clone#subdirectory=tools/python")
+    shown = run(with_packages.python, "-c", "import profkit; print(profkit.__file__)",
+                env={"PYTHONPATH": "site"})
+    assert shown.stdout == f"{folder}/site/profkit/__init__.py\n"

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,15 @@ static void arrange_cleanup(void) {
 
 static _Noreturn void fail_writing(const char *name, int error_number) {
     tool_fail("%s: cannot write: %s", name, strerror(error_number));
+}
+
+bool output_is_not_for_text(const char *path) {
+    static const char *const endings[] = {".png", ".svg", ".pdf", ".html", ".htm", ".xlsx", ".xls"};
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    for (size_t i = 0; extension && i < COUNT_OF(endings); i++)
+        if (strcasecmp(extension, endings[i]) == 0)
+            return true;
+    return false;
 }
 
 bool output_is_standard(const char *path) {

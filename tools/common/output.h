@@ -16,6 +16,9 @@ typedef struct output {
 /* NULL and "-" stand for standard output. */
 bool output_is_standard(const char *path);
 
+/* Whether the name promises a picture, a page or a workbook. Text there would look like damage. */
+bool output_is_not_for_text(const char *path);
+
 /* Ends the program if `path` is a file that the profile was read from. */
 void output_refuse_inputs(const char *path, const pa_profile *profile);
 

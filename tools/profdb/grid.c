@@ -30,6 +30,9 @@ grid_format choose_grid_format(const grid_settings *settings, const char *databa
             return (grid_format)i;
     if (settings->format)
         tool_fail("--format: expected text, json or csv, found '%s'", name);
+    if (output_is_not_for_text(settings->path))
+        tool_fail("-o: no --format writes a file like '%s'; profplot draws a history",
+                  settings->path);
     return GRID_TEXT;
 }
 

@@ -96,23 +96,20 @@ static const diff_output *format_of(const settings *chosen, const char *path) {
     const diff_output *named = chosen->format ? diff_output_named(chosen->format) : NULL;
     const diff_output *implied = diff_output_for(path);
     const diff_output *format = implied && (!named || chosen->outputs[1]) ? implied : named;
-    if (!format) {
-        static const char *const pictures[] = {".png", ".svg", ".pdf"};
-        const char *extension = strrchr(path, '.');
-        for (size_t i = 0; extension && i < COUNT_OF(pictures); i++)
-            if (strcmp(extension, pictures[i]) == 0)
-                tool_fail("-o: no --format writes a file like '%s'", path);
+    if (!format && output_is_not_for_text(path))
+        tool_fail("-o: no --format writes a file like '%s'", path);
+    if (!format)
         format = diff_output_named("text");
-    }
     if (format->is_binary && output_is_standard(path) && terminal_of(stdout).present)
         tool_fail("--format %s is not for a terminal; give -o FILE", format->about.name);
     return format;
 }
 
-static void write_outputs(const settings *chosen, const report *whole) {
+static void write_outputs(const settings *chosen, report *whole) {
     bool was_shown = false;
     for (const char *const *path = chosen->outputs; *path; path++) {
         output out = output_open(*path);
+        whole->output_name = out.name;
         format_of(chosen, *path)->write(out.stream, whole);
         output_close_and_go_on(&out);
         was_shown |= output_is_standard(*path);

@@ -22,7 +22,8 @@ typedef struct report {
     bool has_speed_note; /* the first note belongs right under the verdict */
     uint64_t top;        /* how many rows people want; 0 leaves it to the output */
     bool all;
-    const char *colour; /* "auto", "always" or "never" */
+    const char *colour;      /* "auto", "always" or "never" */
+    const char *output_name; /* for messages, of the file being written */
 } report;
 
 /* A NULL label stands for the side's first path. */

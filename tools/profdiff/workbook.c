@@ -193,7 +193,7 @@ static void write_verdict(front *page, const report *self, size_t parts) {
 static void write_workbook(FILE *out, const report *self) {
     const pa_table_info *info = pa_table_describe(self->table);
     book file =
-        book_open((output){out, "the workbook", NULL}, info->row_count * info->column_count);
+        book_open((output){out, self->output_name, NULL}, info->row_count * info->column_count);
     front page = front_open(&file, verdict_sheet);
     size_t parts = add_table_sheet(&file, changes_sheet, self->table,
                                    compares_series(self) ? series_columns : cost_columns);

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/output.h"
 #include "common/render/render.h"
 #include "common/text.h"
 
@@ -21,8 +22,6 @@ static const renderer *const renderers[] = {
     &markdown_renderer, &html_renderer, &dot_renderer,
 };
 
-/* Text under one of these names would look like a damaged file. */
-static const char *const picture_extensions[] = {".png", ".svg", ".pdf"};
 static const char *const workbook_names[] = {".xlsx", ".xls", "xlsx"};
 
 const pa_about *renderer_about(size_t index) {
@@ -56,7 +55,7 @@ const renderer *choose_renderer(const char *name, const char *path) {
                   name || strcasecmp(extension, ".xlsx") != 0 ? "report.xlsx" : path);
     if (name)
         fail_with_choices("--format: unknown format", name);
-    if (is_among(extension, picture_extensions, COUNT_OF(picture_extensions)))
+    if (output_is_not_for_text(path))
         fail_with_choices("-o: no --format writes a file like", path);
     return &text_renderer;
 }
