@@ -8,6 +8,7 @@
 enum {
     RUNS_TO_STAND_FOR_BOTH = 3, /* on one side, if the other has only one */
     MOST_BORROWED_FREEDOM = 6,
+    AMPLE_RUNS = 10,
     MOST_RUNS_SUGGESTED = 50
 };
 
@@ -28,6 +29,8 @@ enum {
  * function that was hit by one time slice quiet. */
 #define SENSITIVITY 0.3
 #define MOST_WEIGHT 0.2
+/* A few timed runs in a row can all fall in one spell of a neighbour's load. */
+#define MOST_WEIGHT_OF_FEW_RUNS 0.09
 #define LEAST_STANDARD_ERRORS 3.0
 #define SAMPLING_ERROR_RATE 0.01
 #define SUSPECT_P_VALUE 0.15
@@ -52,8 +55,16 @@ bool pa_gate_tests_costs(const pa_gate *gate) {
            olds >= RUNS_TO_STAND_FOR_BOTH || news >= RUNS_TO_STAND_FOR_BOTH;
 }
 
-static double allowed_p_value(const pa_unit *unit, double growth) {
-    return SENSITIVITY * fmin(unit->after - growth + PA_LOG_OFFSET, MOST_WEIGHT);
+static uint32_t runs_a_side(const pa_gate *gate) {
+    return gate->old_runs.count < gate->new_runs.count ? gate->old_runs.count
+                                                       : gate->new_runs.count;
+}
+
+static double allowed_p_value(const pa_gate *gate, const pa_unit *unit, double growth,
+                              uint32_t runs) {
+    bool are_few = gate->noise == PA_NOISE_TIMED && runs < AMPLE_RUNS;
+    return SENSITIVITY * fmin(unit->after - growth + PA_LOG_OFFSET,
+                              are_few ? MOST_WEIGHT_OF_FEW_RUNS : MOST_WEIGHT);
 }
 
 /* In a lone run, the time that the process spent pre-empted may all have fallen in one function. */
@@ -129,16 +140,16 @@ static bool costs_confirm(const pa_gate *gate, const pa_unit *unit, double growt
         const double *shares = pa_gate_shares(gate, unit->costs);
         return pa_least(shares, gate->new_runs) > pa_greatest(shares, gate->old_runs);
     }
-    return p_value_of(gate, unit, growth) <= allowed_p_value(unit, growth) &&
+    return p_value_of(gate, unit, growth) <=
+               allowed_p_value(gate, unit, growth, runs_a_side(gate)) &&
            exceeds_spread(gate, unit, growth, 0);
 }
 
 static double runs_to_settle(const pa_gate *gate, const pa_unit *unit) {
-    uint32_t fewer =
-        gate->old_runs.count < gate->new_runs.count ? gate->old_runs.count : gate->new_runs.count;
+    uint32_t fewer = runs_a_side(gate);
     for (uint32_t runs = fewer < 2 ? 3 : fewer + 1; runs <= MOST_RUNS_SUGGESTED; runs++)
         if (p_value_with(gate, unit, unit->growth, runs, runs) <=
-                allowed_p_value(unit, unit->growth) &&
+                allowed_p_value(gate, unit, unit->growth, runs) &&
             exceeds_spread(gate, unit, unit->growth, runs))
             return runs;
     return NAN;
