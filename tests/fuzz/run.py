@@ -5,8 +5,9 @@ import os
 import re
 import subprocess
 import sys
-import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import seeds
@@ -14,12 +15,11 @@ from seeds import ANY_FORMAT, ROOT
 
 MOST_CRASHES = 8
 SHORT_INPUT = 3000
-ROW = "{:<18}{:>8}{:>8}{:>12}{:>8}{:>10}"
+ROW = "{:<18}{:>12}{:>12}{:>8}{:>10}"
 
 
 @dataclass
 class Tally:
-    seconds: float = 0
     cpu_seconds: float = 0
     executions: int = 0
     edges: int = 0
@@ -70,7 +70,7 @@ def run_fuzzer(work: Path, name: str, seconds: float, longest: int, tally: Tally
     environment = {"UBSAN_OPTIONS": "print_stacktrace=1", **os.environ}
     if name != ANY_FORMAT:
         environment["PROFKIT_FUZZ_FORMAT"] = name
-    start, cpu_start = time.monotonic(), cpu_seconds_of_children()
+    cpu_start = cpu_seconds_of_children()
     # With so many edges, the entropic schedule's bookkeeping takes most of the time.
     done = subprocess.run(
         [work / "tests/fuzz/fuzzer", corpus, starts, f"-artifact_prefix={findings}/",
@@ -79,7 +79,6 @@ def run_fuzzer(work: Path, name: str, seconds: float, longest: int, tally: Tally
         env=environment, stdin=subprocess.DEVNULL, capture_output=True,
     )
     log = done.stderr.decode(errors="replace")
-    tally.seconds += time.monotonic() - start
     tally.cpu_seconds += cpu_seconds_of_children() - cpu_start
     tally.executions += last_number(r"number_of_executed_units: (\d+)", log)
     tally.edges = max(tally.edges, last_number(r" cov: (\d+)", log))
@@ -92,16 +91,25 @@ def fuzz(work: Path, name: str, seconds: float) -> Tally:
     """Short inputs run many times faster, so they get most of the time."""
     tally, crashes = Tally(), 0
     for longest, end in (SHORT_INPUT, 0.8 * seconds), (seeds.LONGEST_SEED, seconds):
-        while tally.seconds < end and crashes < MOST_CRASHES:
-            crashes += not run_fuzzer(work, name, end - tally.seconds, longest, tally)
+        while tally.cpu_seconds < end and crashes < MOST_CRASHES:
+            crashes += not run_fuzzer(work, name, end - tally.cpu_seconds, longest, tally)
     return tally
+
+
+def print_tally(name: str, tally: Tally) -> None:
+    print(ROW.format(name, round(tally.cpu_seconds), tally.executions, tally.edges,
+                     len(tally.findings)), flush=True)
+    for summary, case in tally.findings.items():
+        print(f"    {summary}\n    {case}", flush=True)
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("formats", nargs="*", metavar="FORMAT",
                         help=f"by default all, and '{ANY_FORMAT}' for detection and decompression")
-    parser.add_argument("--seconds", type=float, default=300, help="for each; by default 300")
+    parser.add_argument("--seconds", type=float, default=300,
+                        help="of CPU time for each; by default 300")
+    parser.add_argument("--jobs", type=int, help="formats at once; by default one for each core")
     parser.add_argument("--build", type=Path, default=ROOT / "build",
                         help="an ordinary build, under which the fuzzer's own is made")
     return parser.parse_args()
@@ -121,15 +129,14 @@ def main() -> int:
         print("Gathering seeds", file=sys.stderr)
         seeds.write_fixtures(build, work / "fixtures")
         seeds.gather(formats_program, work / "fixtures", work / "seeds")
-    print(ROW.format("format", "seconds", "of CPU", "executions", "edges", "findings"))
+    print(ROW.format("format", "CPU seconds", "executions", "edges", "findings"))
     found = False
-    for name in options.formats or known:
-        tally = fuzz(work, name, options.seconds)
-        print(ROW.format(name, round(tally.seconds), round(tally.cpu_seconds), tally.executions,
-                         tally.edges, len(tally.findings)), flush=True)
-        for summary, case in tally.findings.items():
-            print(f"    {summary}\n    {case}", flush=True)
-        found = found or bool(tally.findings)
+    names = options.formats or known
+    with ProcessPoolExecutor(options.jobs) as pool:
+        tallies = pool.map(partial(fuzz, work, seconds=options.seconds), names)
+        for name, tally in zip(names, tallies):
+            print_tally(name, tally)
+            found = found or bool(tally.findings)
     return int(found)
 
 
