@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/bisect.h"
+
 /* Bits of a record's misc field, whose meaning depends on its type. */
 enum {
     MAPS_DATA = 1 << 13,
@@ -55,15 +57,9 @@ uint32_t pa_perf_track_of(pa_perf_processes *processes, uint32_t pid, uint32_t t
 }
 
 static size_t first_ending_after(const pa_perf_space *space, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = space->mappings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t at;
+    PA_BISECT(at, space->mappings.count, space->mappings.items[at].end <= address);
+    return at;
 }
 
 const pa_perf_mapping *pa_perf_mapping_at(const pa_perf_space *space, uint64_t address) {

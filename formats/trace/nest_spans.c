@@ -1,6 +1,7 @@
 /* From records in the order of writing to the spans, instances and ticks of the model. */
 #include "trace/nest_spans.h"
 
+#include "base/bisect.h"
 #include "base/sort.h"
 #include "model/nesting.h"
 
@@ -17,17 +18,10 @@ enum {
 
 uint32_t pa_trace_find_span(const pa_span_list *pieces, uint32_t track, uint32_t number) {
     uint64_t wanted = pa_trace_span_key((pa_span){.track = track, .instance = number});
-    for (size_t low = 0, high = pieces->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        uint64_t key = pa_trace_span_key(pieces->items[middle]);
-        if (key == wanted)
-            return (uint32_t)middle;
-        if (key < wanted)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return PA_NONE;
+    size_t at;
+    PA_BISECT(at, pieces->count, pa_trace_span_key(pieces->items[at]) < wanted);
+    bool found = at < pieces->count && pa_trace_span_key(pieces->items[at]) == wanted;
+    return found ? (uint32_t)at : PA_NONE;
 }
 
 static int by_key(const void *context, uint32_t a, uint32_t b) {

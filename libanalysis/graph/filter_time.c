@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/bisect.h"
 #include "graph/filter_stacks.h"
 
 /* The value that holds at a window's start is carried into it, and a gap follows its end. */
@@ -112,16 +113,9 @@ static const pa_windows *windows_of(const matches *m, uint32_t track) {
 }
 
 static bool is_within(const pa_windows *windows, int64_t time) {
-    size_t low = 0;
-    size_t high = windows->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (windows->items[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < windows->count && windows->items[low].start <= time;
+    size_t at;
+    PA_BISECT(at, windows->count, windows->items[at].end <= time);
+    return at < windows->count && windows->items[at].start <= time;
 }
 
 static bool keep_matches(pa_profile *profile, const matches *m, const bool *matched) {

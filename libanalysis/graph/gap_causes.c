@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/bisect.h"
 #include "graph/filter_spans.h"
 #include "model/span_walk.h"
 
@@ -70,17 +71,11 @@ void pa_gap_explainer_free(pa_gap_explainer *explainer) {
 }
 
 static size_t first_piece_after(const pa_gap_explainer *e, uint32_t track, int64_t time) {
-    size_t low = 0;
-    size_t high = e->profile->spans.pieces.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        pa_span span = e->pieces[middle];
-        if (span.track < track || (span.track == track && span.start <= time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const pa_span *pieces = e->pieces;
+    size_t at;
+    PA_BISECT(at, e->profile->spans.pieces.count,
+              pieces[at].track < track || (pieces[at].track == track && pieces[at].start <= time));
+    return at;
 }
 
 /* The innermost piece that was running, or PA_NONE. */

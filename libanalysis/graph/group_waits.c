@@ -1,6 +1,7 @@
 /* A rank seldom waits inside the span of its collective. That runs on a worker thread or on the
  * device, while the main thread stands in a backward pass or a synchronization. So with a timeline,
  * a function's communication is its time during which any collective of its group was running. */
+#include "base/bisect.h"
 #include "graph/causes.h"
 #include "graph/group_costs.h"
 #include "model/span_walk.h"
@@ -70,36 +71,22 @@ static void unite(stretches *all) {
 }
 
 static int64_t length_before(const stretches *all, int64_t time) {
-    size_t low = 0;
-    size_t high = all->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all->items[middle].start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
+    size_t after;
+    PA_BISECT(after, all->count, all->items[after].start < time);
+    if (after == 0)
         return 0;
-    stretch last = all->items[low - 1];
+    stretch last = all->items[after - 1];
     return last.earlier + ((time < last.end ? time : last.end) - last.start);
 }
 
 /* NULL if the function has no cost there. */
 static pa_group_cost *find_cost(pa_group_costs *costs, uint32_t function, uint32_t group) {
-    size_t low = costs->of_function.first[function];
-    size_t high = costs->of_function.first[function + 1];
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        pa_group_cost *cost = &costs->costs.items[costs->of_function.items[middle]];
-        if (cost->group == group)
-            return cost;
-        if (cost->group < group)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+    const uint32_t *ids = costs->of_function.items + costs->of_function.first[function];
+    size_t count = costs->of_function.first[function + 1] - costs->of_function.first[function];
+    pa_group_cost *all = costs->costs.items;
+    size_t at;
+    PA_BISECT(at, count, all[ids[at]].group < group);
+    return at < count && all[ids[at]].group == group ? &all[ids[at]] : NULL;
 }
 
 static bool enter(void *context, pa_span_visit *visit, const pa_span_visit *parent) {

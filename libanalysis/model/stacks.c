@@ -1,5 +1,7 @@
 #include "model/stacks.h"
 
+#include "base/bisect.h"
+
 enum {
     SAMPLES_IN_BLOCK = 16
 };
@@ -79,14 +81,8 @@ static bool is_sample(const pa_stacks *stacks, size_t id, pa_sample sample) {
 
 /* Finds a sample whose node was the highest so far, or gives PA_NONE. */
 static uint32_t find_sample_by_place(const pa_stacks *stacks, pa_sample sample) {
-    size_t block = 0;
-    for (size_t end = stacks->highest_nodes.count; block < end;) {
-        size_t middle = block + (end - block) / 2;
-        if (stacks->highest_nodes.items[middle] < sample.node)
-            block = middle + 1;
-        else
-            end = middle;
-    }
+    size_t block;
+    PA_BISECT(block, stacks->highest_nodes.count, stacks->highest_nodes.items[block] < sample.node);
     size_t first = block * SAMPLES_IN_BLOCK;
     for (size_t id = first; id < first + SAMPLES_IN_BLOCK && id < stacks->samples.count; id++)
         if (is_sample(stacks, id, sample))

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/bisect.h"
 #include "model/derive.h"
 #include "model/span_walk.h"
 
@@ -284,19 +285,14 @@ void pa_block_tree_free(pa_block_tree *tree) {
 /* The warm-up that comes before a moment in a piece. Only differences of this have a meaning. */
 static uint64_t cut_before(const pa_block_tree *tree, uint32_t piece, int64_t time) {
     uint32_t track = tree->viewing->profile->spans.pieces.items[piece].track;
-    size_t low = 0;
-    size_t high = tree->cuts.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const pa_block_cut *cut = &tree->cuts.items[middle];
-        if (cut->piece < piece || (cut->track == track && cut->start < time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
+    const pa_block_cut *cuts = tree->cuts.items;
+    size_t after;
+    PA_BISECT(after, tree->cuts.count,
+              cuts[after].piece < piece ||
+                  (cuts[after].track == track && cuts[after].start < time));
+    if (after == 0)
         return 0;
-    const pa_block_cut *last = &tree->cuts.items[low - 1];
+    const pa_block_cut *last = &cuts[after - 1];
     bool is_over = last->piece < piece || last->start + last->duration <= time;
     return last->earlier + (uint64_t)(is_over ? last->duration : time - last->start);
 }

@@ -1,5 +1,6 @@
 #include "views/block_usage.h"
 
+#include "base/bisect.h"
 #include "base/number.h"
 
 typedef enum resource {
@@ -52,16 +53,9 @@ static bool is_ever_positive(const pa_series *series) {
 }
 
 static size_t first_point_after(const pa_points *points, int64_t time) {
-    size_t low = 0;
-    size_t high = points->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (points->items[middle].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t at;
+    PA_BISECT(at, points->count, points->items[at].time <= time);
+    return at;
 }
 
 static void expose(exposure *sum, const pa_points *points, pa_span piece) {

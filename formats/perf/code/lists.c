@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/load.h"
+#include "base/bisect.h"
 #include "stream/lines.h"
 
 /* Kernel symbols have no sizes. This keeps the last of a region from naming all that follows. */
@@ -103,17 +104,12 @@ bool pa_perf_read_kallsyms(int descriptor, pa_perf_anchor anchor, pa_perf_kallsy
 
 /* Of the symbols at one address, the last in the list wins. */
 const char *pa_perf_kernel_name_at(const pa_perf_kallsyms *kallsyms, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = kallsyms->symbols.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (kallsyms->symbols.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0 || address - kallsyms->symbols.items[low - 1].start >= LONGEST_KERNEL_FUNCTION)
+    const pa_perf_kernel_symbol *symbols = kallsyms->symbols.items;
+    size_t after;
+    PA_BISECT(after, kallsyms->symbols.count, symbols[after].start <= address);
+    if (after == 0 || address - symbols[after - 1].start >= LONGEST_KERNEL_FUNCTION)
         return NULL;
-    const char *name = kallsyms->names.items + kallsyms->symbols.items[low - 1].name;
+    const char *name = kallsyms->names.items + symbols[after - 1].name;
     return *name ? name : NULL;
 }
 

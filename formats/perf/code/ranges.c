@@ -1,5 +1,7 @@
 #include "perf/code/ranges.h"
 
+#include "base/bisect.h"
+
 /* A radix sort, since a large program has some 100,000 symbols and qsort would take most of the
  * time that reading a recording of it does. */
 static bool sort_by_start(pa_perf_ranges *ranges) {
@@ -54,15 +56,9 @@ bool pa_perf_ranges_seal(pa_perf_ranges *ranges) {
 }
 
 const pa_perf_range *pa_perf_ranges_first(const pa_perf_ranges *ranges, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = ranges->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return reaching(ranges, (uint32_t)low - 1, address);
+    size_t after;
+    PA_BISECT(after, ranges->count, ranges->items[after].start <= address);
+    return reaching(ranges, (uint32_t)after - 1, address);
 }
 
 const pa_perf_range *pa_perf_ranges_next(const pa_perf_ranges *ranges, const pa_perf_range *range,
