@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.16)
 project(profkit VERSION 0.1.0 LANGUAGES C)
 
+string(COMPARE EQUAL ${CMAKE_SYSTEM_NAME} Linux is_linux)
+option(PROFKIT_LINUX "Use what Linux has beyond POSIX, as profrec and perf.data need" ${is_linux})
 option(PROFKIT_WERROR "Treat compiler warnings as errors" OFF)
 option(PROFKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PROFKIT_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
@@ -37,6 +39,21 @@ endif()
 
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
+
+# Sets has_NAME to whether the parts that need these pkg-config modules are built.
+function(look_for name parts)
+  set(PROFKIT_${name} AUTO CACHE STRING "Build ${parts}: ON, OFF, or AUTO if the library is found")
+  if(PROFKIT_${name} STREQUAL AUTO)
+    pkg_check_modules(${name} QUIET IMPORTED_TARGET ${ARGN})
+  elseif(PROFKIT_${name})
+    pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${ARGN})
+  endif()
+  if(PROFKIT_${name} AND ${name}_FOUND)
+    set(has_${name} ON PARENT_SCOPE)
+  else()
+    message(STATUS "Leaving out ${parts}, for lack of ${ARGV2}")
+  endif()
+endfunction()
 
 add_subdirectory(libanalysis)
 add_subdirectory(tools)

@@ -161,7 +161,7 @@ static bool is_standard_input(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
-static const char *spoken_name(const char *path) {
+const char *pa_spoken_name(const char *path) {
     return is_standard_input(path) ? "standard input" : path;
 }
 
@@ -180,7 +180,7 @@ pa_profile *pa_load_source(pa_source *source, const char *path, const pa_load_op
         return reading.profile;
     pa_profile_free(reading.profile);
     pa_error_settle(err, false);
-    pa_error_prefix(err, spoken_name(path));
+    pa_error_prefix(err, pa_spoken_name(path));
     return NULL;
 }
 
@@ -192,7 +192,7 @@ pa_profile *pa_load_file(const char *path, const pa_load_options *options, pa_er
         return NULL;
     }
     const char *name = is_standard_input(path) && options->stdin_name ? options->stdin_name : path;
-    pa_source *source = pa_source_of_descriptor(descriptor, spoken_name(name), options);
+    pa_source *source = pa_source_of_descriptor(descriptor, pa_spoken_name(name), options);
     pa_profile *profile = pa_load_source(source, name, options, err);
     if (!is_standard_input(path))
         close(descriptor);

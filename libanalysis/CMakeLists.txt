@@ -1,6 +1,12 @@
 # libanalysis/ and formats/ make one library, static and shared, from one set of objects.
-pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET zlib libzstd libpcre2-8 libelf libdw
-  libdeflate)
+if(PROFKIT_LINUX)
+  look_for(ELF "the perf.data reader" libelf libdw)
+endif()
+set(modules zlib libzstd libpcre2-8 libdeflate)
+if(has_ELF)
+  list(APPEND modules libelf libdw)
+endif()
+pkg_check_modules(LIBRARY_NEEDS REQUIRED IMPORTED_TARGET ${modules})
 pkg_check_modules(XXHASH REQUIRED libxxhash) # its header alone
 # The demanglers. libiberty comes only as an archive, and without a pkg-config file.
 find_library(IBERTY_LIBRARY iberty)
@@ -11,6 +17,18 @@ endif()
 
 set(formats ${PROJECT_SOURCE_DIR}/formats)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ${formats}/*.c)
+if(PROFKIT_LINUX)
+  list(FILTER sources EXCLUDE REGEX "/system_posix[.]c$")
+else()
+  list(FILTER sources EXCLUDE REGEX "/system_linux[.]c$")
+endif()
+file(GLOB_RECURSE perf_sources ${formats}/perf/*.c)
+if(has_ELF)
+  list(REMOVE_ITEM sources ${formats}/perf/left_out.c)
+else()
+  list(REMOVE_ITEM sources ${perf_sources})
+  list(APPEND sources ${formats}/perf/left_out.c)
+endif()
 
 # The private headers, for the library itself and its unit tests.
 add_library(analysis_internals INTERFACE)

@@ -57,7 +57,7 @@ static const char *replace(pa_slice text, size_t place) {
     return pa_is_blank(c) && (place == 0 || !after.length) ? "_" : NULL;
 }
 
-static const pa_spelling spelling = {fit, replace, false};
+static const pa_spelling_rules spelling = {fit, replace, false};
 
 static bool put_name(const writer *w, const char *key, pa_text_ids *table, const char *name) {
     pa_slice text = pa_slice_of(name ? name : "???");

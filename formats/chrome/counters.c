@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "chrome/order.h"
 #include "codecs/json_text.h"
 
 static uint32_t add_series(pa_profile *profile, uint32_t track, pa_slice name) {
@@ -51,26 +50,9 @@ bool pa_chrome_add_counter(pa_chrome_counters *counters, pa_profile *profile,
     return true;
 }
 
-static int by_time(const void *context, uint32_t a, uint32_t b) {
-    const pa_point *points = context;
-    return pa_chrome_compare(points[a].time, points[b].time);
-}
-
-static bool sort_points(pa_points *points) {
-    uint32_t *order = pa_sorted_ids(points->count, by_time, points->items);
-    pa_points sorted = {0};
-    bool ok = order && pa_array_reserve(&sorted, points->count);
-    for (size_t i = 0; ok && i < points->count; i++)
-        sorted.items[sorted.count++] = points->items[order[i]];
-    free(order);
-    pa_array_free(points);
-    *points = sorted;
-    return ok;
-}
-
 bool pa_chrome_sort_series(pa_profile *profile) {
     for (size_t id = 0; id < profile->series.count; id++)
-        if (!sort_points(&profile->series.items[id].points))
+        if (!pa_sort_points(&profile->series.items[id].points))
             return false;
     return true;
 }

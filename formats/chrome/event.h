@@ -55,10 +55,4 @@ pa_slice pa_chrome_text(const pa_chrome_event *event, const char *key);
 double pa_chrome_number(const pa_chrome_event *event, const char *key);
 bool pa_chrome_integer(const pa_chrome_event *event, const char *key, int64_t *value);
 
-/* Empty text is unknown, and gives NULL. */
-static inline bool pa_chrome_intern(pa_profile *profile, pa_slice text, const char **interned) {
-    *interned = text.length ? pa_profile_string(profile, text) : NULL;
-    return *interned || !text.length;
-}
-
 #endif

@@ -56,10 +56,10 @@ static pa_role role_of(pa_slice name, uint32_t categories) {
 static uint32_t add_function(pa_profile *profile, located parts, uint32_t categories) {
     pa_function function = {.line = parts.line, .role = role_of(parts.name, categories)};
     bool ok =
-        pa_chrome_intern(profile, parts.name.length ? parts.name : pa_slice_of(PA_UNKNOWN_NAME),
-                         &function.name) &&
-        pa_chrome_intern(profile, parts.file, &function.file) &&
-        pa_chrome_intern(profile, parts.object, &function.object);
+        pa_intern_if_known(profile, parts.name.length ? parts.name : pa_slice_of(PA_UNKNOWN_NAME),
+                           &function.name) &&
+        pa_intern_if_known(profile, parts.file, &function.file) &&
+        pa_intern_if_known(profile, parts.object, &function.object);
     return ok ? pa_profile_function(profile, function) : PA_NONE;
 }
 

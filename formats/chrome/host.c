@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "chrome/order.h"
+#include "base/sort.h"
 #include "model/nesting.h"
 
 static const pa_concern unfinished = {"unfinished-span", true};
@@ -86,8 +86,8 @@ static bool leave_open(pairing *p) {
 
 static int by_track_and_time(const void *context, uint32_t a, uint32_t b) {
     const pa_chrome_mark *marks = context;
-    return marks[a].track != marks[b].track ? pa_chrome_compare(marks[a].track, marks[b].track)
-                                            : pa_chrome_compare(marks[a].time, marks[b].time);
+    return marks[a].track != marks[b].track ? PA_COMPARE(marks[a].track, marks[b].track)
+                                            : PA_COMPARE(marks[a].time, marks[b].time);
 }
 
 static bool pair_marks(pairing *p, const pa_chrome_host *host) {

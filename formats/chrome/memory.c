@@ -1,7 +1,7 @@
 #include "chrome/memory.h"
 
 #include "base/number.h"
-#include "chrome/order.h"
+#include "base/sort.h"
 
 #define HOST_DEVICE "cpu"
 
@@ -56,14 +56,14 @@ bool pa_chrome_add_totals(pa_chrome_memory *memory, pa_chrome_counters *counters
 
 static int by_place(const pa_chrome_allocation *a, const pa_chrome_allocation *b) {
     if (a->device_track != b->device_track)
-        return pa_chrome_compare(a->device_track, b->device_track);
-    return (a->address > b->address) - (a->address < b->address);
+        return PA_COMPARE(a->device_track, b->device_track);
+    return PA_COMPARE(a->address, b->address);
 }
 
 static int by_place_and_time(const void *context, uint32_t a, uint32_t b) {
     const pa_chrome_allocation *all = context;
     int order = by_place(&all[a], &all[b]);
-    return order ? order : pa_chrome_compare(all[a].time, all[b].time);
+    return order ? order : PA_COMPARE(all[a].time, all[b].time);
 }
 
 static bool add_leak(pa_profile *profile, const pa_chrome_allocation *allocation) {

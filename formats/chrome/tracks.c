@@ -1,5 +1,7 @@
 #include "chrome/tracks.h"
 
+#include "codecs/frame_text.h"
+
 static bool spell_key(pa_buffer *key, pa_chrome_place place) {
     const pa_slice parts[] = {place.process, place.thread, place.device};
     key->count = 0;
@@ -15,9 +17,9 @@ static bool spell_key(pa_buffer *key, pa_chrome_place place) {
 
 static uint32_t add_track(pa_profile *profile, pa_chrome_place place) {
     pa_track track = {0};
-    if (!pa_chrome_intern(profile, place.process, &track.process_id) ||
-        !pa_chrome_intern(profile, place.thread, &track.thread_id) ||
-        !pa_chrome_intern(profile, place.device, &track.device))
+    if (!pa_intern_if_known(profile, place.process, &track.process_id) ||
+        !pa_intern_if_known(profile, place.thread, &track.thread_id) ||
+        !pa_intern_if_known(profile, place.device, &track.device))
         return PA_NONE;
     return pa_profile_track(profile, track);
 }
@@ -56,7 +58,7 @@ bool pa_chrome_add_name(pa_chrome_tracks *tracks, pa_profile *profile,
     else if (!pa_slice_is(pa_buffer_slice(&event->name), "process_name"))
         return true;
     const char *name;
-    if (!pa_chrome_intern(profile, pa_slice_trim(pa_chrome_text(event, "name")), &name) ||
+    if (!pa_intern_if_known(profile, pa_slice_trim(pa_chrome_text(event, "name")), &name) ||
         !spell_key(&tracks->key, place))
         return false;
     pa_slice key = pa_buffer_slice(&tracks->key);

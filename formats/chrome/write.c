@@ -1,9 +1,9 @@
 /* Writing Chrome trace events, with torch.profiler's categories for roles and for work on devices.
- * Times count from the profile's start, because viewers read them as doubles. */
-#include "base/buffer.h"
-#include "base/number.h"
+ */
+#include <math.h>
+
+#include "chrome/printer.h"
 #include "chrome/rejoin.h"
-#include "chrome/rows.h"
 #include "codecs/json_put.h"
 #include "codecs/text_ids.h"
 #include "writing/names.h"
@@ -12,147 +12,18 @@ static const pa_concern spans_split = {"split-spans", true};
 static const pa_concern spans_moved = {"moved-spans", true};
 static const pa_concern spans_closed = {"dropped-open", true};
 static const pa_concern launches_dropped = {"dropped-launches", true};
-static const pa_concern ranks_dropped = {"dropped-ranks", true};
 static const pa_concern unit_dropped = {"dropped-unit", true};
-
-enum {
-    THREAD_NAMED = 1 << 0,
-    PROCESS_NAMED = 1 << 1
-};
 
 typedef struct writer {
     pa_writing *writing;
     const pa_profile *profile;
     pa_output *out;
     const pa_function *functions;
-    const pa_chrome_row *rows;
-    uint8_t *named;      /* by row */
+    pa_chrome_printer printer;
     const int64_t *ends; /* see pa_chrome_rejoin */
     uint32_t *track_of;  /* by instance, plus one; 0 until it has been written */
     pa_index launches;   /* the pieces that are calls into a runtime, by track and start */
-    const char *rank;    /* if all tracks have the same */
-    pa_buffer text;
-    bool has_event, has_argument;
 } writer;
-
-static void put_microseconds(const writer *w, const char *key, int64_t nanoseconds) {
-    int64_t fraction = llabs(nanoseconds % 1000);
-    pa_put_json_key(w->out, key);
-    pa_put_text(w->out, nanoseconds < 0 ? "-" : "");
-    pa_put_integer(w->out, llabs(nanoseconds / 1000));
-    pa_put_byte(w->out, '.');
-    for (int64_t digit = 100; digit; digit /= 10)
-        pa_put_byte(w->out, (uint8_t)('0' + fraction / digit % 10));
-}
-
-static void open_event(writer *w, const char *phase, const char *name, uint32_t row) {
-    pa_put_text(w->out, w->has_event ? ",\n{\"ph\":" : "\n{\"ph\":");
-    pa_put_json_string(w->out, phase);
-    pa_put_json_text(w->out, "name", name);
-    pa_put_json_number(w->out, "pid", (double)w->rows[row].process);
-    pa_put_json_number(w->out, "tid", (double)w->rows[row].thread);
-    w->has_event = true;
-}
-
-/* Arguments come last in an event. */
-static void start_argument(writer *w, const char *key) {
-    pa_put_text(w->out, w->has_argument ? "," : ",\"args\":{");
-    pa_put_json_string(w->out, key);
-    pa_put_byte(w->out, ':');
-    w->has_argument = true;
-}
-
-static void put_text_argument(writer *w, const char *key, const char *text) {
-    if (!text)
-        return;
-    start_argument(w, key);
-    pa_put_json_string(w->out, text);
-}
-
-static void put_number_argument(writer *w, const char *key, double value) {
-    start_argument(w, key);
-    if (isfinite(value))
-        pa_put_double(w->out, value);
-    else
-        pa_put_text(w->out, "null");
-}
-
-static void close_event(writer *w) {
-    pa_put_text(w->out, w->has_argument ? "}}" : "}");
-    w->has_argument = false;
-}
-
-/* Other tools expect a number for an id that is one. */
-static void put_id(pa_output *out, const char *id) {
-    uint64_t number;
-    if (pa_parse_unsigned(pa_slice_of(id), &number) && number <= INT32_MAX)
-        pa_put_integer(out, (int64_t)number);
-    else
-        pa_put_json_string(out, id);
-}
-
-static void put_metadata(writer *w, const char *what, uint32_t row, const char *name) {
-    if (!name || !*name)
-        return;
-    open_event(w, "M", what, row);
-    put_text_argument(w, "name", name);
-    close_event(w);
-}
-
-/* An id that had to give way to another number lives on as the name. */
-static const char *name_or_id(const char *name, const char *id, int64_t number) {
-    uint64_t own;
-    bool is_kept = id && pa_parse_unsigned(pa_slice_of(id), &own) && own == (uint64_t)number;
-    return name || is_kept ? name : id;
-}
-
-static bool name_process(writer *w, uint32_t row) {
-    const pa_track *track = &w->profile->tracks.items[row];
-    const char *name = name_or_id(track->process_name, track->process_id, w->rows[row].process);
-    if (track->rank && !w->rank) {
-        w->text.count = 0;
-        if (!pa_buffer_printf(&w->text, "rank %s%s%s", track->rank, name ? ": " : "",
-                              name ? name : "") ||
-            !pa_writing_warn(w->writing, &ranks_dropped, 1,
-                             "a trace has one rank, so these are only in the names of processes"))
-            return false;
-        name = w->text.items;
-    }
-    put_metadata(w, "process_name", row, name);
-    return true;
-}
-
-/* Names a track when it is first used, since selection leaves unused ones behind. */
-static bool open_timed(writer *w, const char *phase, const char *name, uint32_t row, int64_t time) {
-    if (row < w->profile->tracks.count && !(w->named[row] & THREAD_NAMED)) {
-        const pa_track *track = &w->profile->tracks.items[row];
-        uint8_t *process = &w->named[w->rows[row].first_of_process];
-        if (!(*process & PROCESS_NAMED) && !name_process(w, row))
-            return false;
-        put_metadata(w, "thread_name", row,
-                     name_or_id(track->thread_name, track->thread_id, w->rows[row].thread));
-        *process |= PROCESS_NAMED;
-        w->named[row] |= THREAD_NAMED;
-    }
-    open_event(w, phase, name, row);
-    put_microseconds(w, "ts", time - w->profile->start);
-    return pa_output_is_sound(w->out);
-}
-
-/* The category "profkit" says that the name is whole and that the place is in the arguments. Other
- * tools compare categories as text, so it joins one of theirs only where needed. */
-static void put_function(writer *w, const pa_function *function, const char *category) {
-    bool has_place = function->file || function->object || function->line;
-    pa_put_text(w->out, ",\"cat\":\"");
-    if (!category || has_place || strstr(function->name, ".py"))
-        pa_put_text(w->out, category ? "profkit," : "profkit");
-    pa_put_text(w->out, category ? category : "");
-    pa_put_byte(w->out, '"');
-    put_text_argument(w, "file", function->file);
-    put_text_argument(w, "object", function->object);
-    if (function->line)
-        put_number_argument(w, "line", function->line);
-}
 
 static const char *category_of(pa_role role) {
     static const char *const categories[] = {[PA_ROLE_BLOCK] = "user_annotation",
@@ -204,15 +75,16 @@ static bool put_span(writer *w, uint32_t id, int64_t last_time) {
     const pa_function *function = &w->functions[span.function];
     bool is_endless = is_open(w, id) && w->ends[id] == last_time;
     if (!warn_of_span(w, id, is_endless) ||
-        !open_timed(w, is_endless ? "B" : "X", function->name, span.track, span.start))
+        !pa_chrome_open_event(&w->printer, is_endless ? "B" : "X", function->name, span.track,
+                              span.start))
         return false;
     if (!is_endless)
-        put_microseconds(w, "dur", w->ends[id] - span.start);
-    put_function(w, function, category_of(function->role));
+        pa_chrome_put_time(&w->printer, "dur", w->ends[id] - span.start);
+    pa_chrome_put_function(&w->printer, function, category_of(function->role));
     bool may_launch = function->role == PA_ROLE_RUNTIME && !is_endless;
     if (may_launch)
-        put_number_argument(w, "correlation", id + 1);
-    close_event(w);
+        pa_chrome_put_number_argument(&w->printer, "correlation", id + 1);
+    pa_chrome_close_event(&w->printer);
     return !may_launch || pa_index_add(&w->launches, hash_launch(span.track, span.start), id);
 }
 
@@ -255,12 +127,12 @@ static bool put_ticks(writer *w) {
         pa_tick tick = w->profile->spans.ticks.items[id];
         if (!w->track_of[tick.instance])
             continue;
-        if (!open_timed(w, "i", tick.label && *tick.label ? tick.label : "tick",
-                        w->track_of[tick.instance] - 1, tick.time))
+        if (!pa_chrome_open_event(&w->printer, "i", tick.label && *tick.label ? tick.label : "tick",
+                                  w->track_of[tick.instance] - 1, tick.time))
             return false;
         pa_put_text(w->out, ",\"s\":\"t\"");
-        put_text_argument(w, "position", tick.position);
-        close_event(w);
+        pa_chrome_put_text_argument(&w->printer, "position", tick.position);
+        pa_chrome_close_event(&w->printer);
     }
     return true;
 }
@@ -276,7 +148,7 @@ static uint32_t find_launch(const writer *w, const pa_event *event) {
 
 /* One end of the arrow that viewers draw from a launch to its work. */
 static bool put_flow(writer *w, const char *phase, uint32_t id, uint32_t track, int64_t time) {
-    if (!open_timed(w, phase, "ac2g", track, time))
+    if (!pa_chrome_open_event(&w->printer, phase, "ac2g", track, time))
         return false;
     pa_put_json_number(w->out, "id", id);
     pa_put_text(w->out, ",\"cat\":\"ac2g\",\"bp\":\"e\"}");
@@ -291,19 +163,16 @@ static bool put_work(writer *w, uint32_t id) {
     const pa_function *function = &w->functions[event->function];
     const char *device = w->profile->tracks.items[event->track].device;
     uint32_t launch = find_launch(w, event);
-    if (!open_timed(w, "X", function->name, event->track, event->start))
+    if (!pa_chrome_open_event(&w->printer, "X", function->name, event->track, event->start))
         return false;
-    put_microseconds(w, "dur", event->duration);
-    put_function(w, function, categories[event->kind]);
-    if (device) {
-        start_argument(w, "device");
-        put_id(w->out, device);
-    }
+    pa_chrome_put_time(&w->printer, "dur", event->duration);
+    pa_chrome_put_function(&w->printer, function, categories[event->kind]);
+    pa_chrome_put_id_argument(&w->printer, "device", device);
     if (isfinite(event->bytes))
-        put_number_argument(w, "bytes", event->bytes);
+        pa_chrome_put_number_argument(&w->printer, "bytes", event->bytes);
     if (launch != PA_NONE)
-        put_number_argument(w, "correlation", launch + 1);
-    close_event(w);
+        pa_chrome_put_number_argument(&w->printer, "correlation", launch + 1);
+    pa_chrome_close_event(&w->printer);
     if (event->host_track == PA_NONE)
         return true;
     return put_flow(w, "s", id + 1, event->host_track, event->host_time) &&
@@ -326,19 +195,19 @@ static bool put_events(writer *w) {
 static bool put_counter(writer *w, uint32_t id, pa_text_ids *taken) {
     const pa_series *series = &w->profile->series.items[id];
     uint32_t row = series->track == PA_NONE ? (uint32_t)w->profile->tracks.count : series->track;
-    const uintptr_t identity[] = {w->rows[row].first_of_process, (uintptr_t)series->name};
+    const uintptr_t identity[] = {w->printer.rows[row].first_of_process, (uintptr_t)series->name};
     pa_slice key = {(const char *)identity, sizeof identity};
     bool needs_id = pa_text_ids_find(taken, key) != PA_NONE;
     if (!needs_id && pa_text_ids_add(taken, key, id) == PA_NONE)
         return false;
     for (size_t i = 0; i < series->points.count; i++) {
         pa_point point = series->points.items[i];
-        if (!open_timed(w, "C", series->name, row, point.time))
+        if (!pa_chrome_open_event(&w->printer, "C", series->name, row, point.time))
             return false;
         if (needs_id)
             pa_put_json_number(w->out, "id", id);
-        put_number_argument(w, "value", point.value);
-        close_event(w);
+        pa_chrome_put_number_argument(&w->printer, "value", point.value);
+        pa_chrome_close_event(&w->printer);
     }
     return (!series->unit && isnan(series->capacity)) ||
            pa_writing_warn(w->writing, &unit_dropped, 1,
@@ -360,28 +229,6 @@ static bool put_counters(writer *w) {
     return ok;
 }
 
-static const char *common_rank(const pa_profile *profile) {
-    const char *rank = profile->tracks.count ? profile->tracks.items[0].rank : NULL;
-    for (size_t id = 1; id < profile->tracks.count; id++)
-        if (profile->tracks.items[id].rank != rank)
-            return NULL;
-    return rank;
-}
-
-static void put_header(const writer *w) {
-    pa_put_text(w->out, "{\"displayTimeUnit\":\"ms\"");
-    if (w->profile->wall_start != PA_NO_TIME) {
-        pa_put_json_key(w->out, "baseTimeNanoseconds");
-        pa_put_integer(w->out, w->profile->wall_start);
-    }
-    if (w->rank) {
-        pa_put_text(w->out, ",\"distributedInfo\":{\"rank\":");
-        put_id(w->out, w->rank);
-        pa_put_byte(w->out, '}');
-    }
-    pa_put_text(w->out, ",\"traceEvents\":[");
-}
-
 static void fit(pa_function *function, pa_arena *arena) {
     (void)arena;
     function->symbol = NULL;
@@ -389,7 +236,7 @@ static void fit(pa_function *function, pa_arena *arena) {
 }
 
 static bool prepare(writer *w) {
-    static const pa_spelling spelling = {.fit = fit, .needs_utf8 = true};
+    static const pa_spelling_rules spelling = {.fit = fit, .needs_utf8 = true};
     pa_writing *writing = w->writing;
     uint32_t held = PA_HOLDS_CALLS | PA_HOLDS_STACKS | PA_HOLDS_THREADS | PA_HOLDS_TIMES |
                     PA_HOLDS_OBJECTS | PA_HOLDS_TICKS | PA_HOLDS_DEVICES | PA_HOLDS_SERIES;
@@ -399,23 +246,20 @@ static bool prepare(writer *w) {
         return false;
     const pa_profile *profile = w->profile = writing->profile;
     w->functions = pa_spell_functions(writing, &spelling);
-    w->rows = pa_chrome_rows(profile, &writing->arena);
     w->ends = pa_chrome_rejoin(&profile->spans, &writing->arena);
-    w->named = pa_arena_array(&writing->arena, uint8_t, profile->tracks.count);
     w->track_of = pa_arena_array(&writing->arena, uint32_t, profile->spans.instances.count);
-    w->rank = common_rank(profile);
-    return w->functions && w->rows && w->ends && !writing->arena.failed;
+    return w->functions && w->ends && pa_chrome_start_printing(&w->printer, writing);
 }
 
 static bool write_chrome(pa_writing *writing) {
     writer w = {.writing = writing, .out = writing->out};
     if (!prepare(&w))
         return false;
-    put_header(&w);
+
     bool ok = put_spans(&w) && put_ticks(&w) && put_events(&w) && put_counters(&w);
-    pa_put_text(w.out, "\n]}\n");
+    pa_chrome_end_printing(&w.printer);
     pa_index_free(&w.launches);
-    pa_array_free(&w.text);
+
     return ok;
 }
 

@@ -28,7 +28,7 @@ static bool copy_quoted(pa_buffer *text, pa_lines *lines, pa_slice *rest) {
 }
 
 /* Leaves `rest` at the separator, or empty. */
-static bool read_cell(pa_records *records, pa_lines *lines, pa_slice *rest, char separator) {
+static bool read_cell(pa_csv_records *records, pa_lines *lines, pa_slice *rest, char separator) {
     pa_buffer *text = &records->text;
     size_t start = text->count;
     skip_blanks(rest, separator);
@@ -48,7 +48,7 @@ static bool read_cell(pa_records *records, pa_lines *lines, pa_slice *rest, char
 }
 
 /* As read_cell, for a line without quotes, for which there is room in the text. */
-static bool read_bare_cell(pa_records *records, pa_slice *rest, char separator) {
+static bool read_bare_cell(pa_csv_records *records, pa_slice *rest, char separator) {
     skip_blanks(rest, separator);
     const char *from = rest->at;
     char *to = records->text.items + records->text.count;
@@ -64,8 +64,9 @@ static bool read_bare_cell(pa_records *records, pa_slice *rest, char separator) 
     return pa_array_push(&records->cell_ends, (uint32_t)records->text.count);
 }
 
-static bool read_record(pa_records *records, pa_lines *lines, pa_slice rest, char separator) {
-    pa_record record = {.line = lines->number, .first_cell = (uint32_t)records->cell_ends.count};
+static bool read_record(pa_csv_records *records, pa_lines *lines, pa_slice rest, char separator) {
+    pa_csv_record record = {.line = lines->number,
+                            .first_cell = (uint32_t)records->cell_ends.count};
     pa_slice_skip(&rest, "\xEF\xBB\xBF"); /* where files were joined */
     bool is_bare = rest.length && !memchr(rest.at, '"', rest.length) &&
                    pa_array_reserve(&records->text, rest.length);
@@ -86,14 +87,14 @@ static bool read_record(pa_records *records, pa_lines *lines, pa_slice rest, cha
     return record.extent == 0 || pa_array_push(&records->list, record);
 }
 
-bool pa_records_read(pa_records *records, pa_lines *lines, char separator, size_t most) {
+bool pa_csv_records_read(pa_csv_records *records, pa_lines *lines, char separator, size_t most) {
     bool ok = true;
     for (pa_slice line; ok && records->list.count < most && pa_lines_next(lines, &line);)
         ok = read_record(records, lines, line, separator);
     return ok;
 }
 
-void pa_records_free(pa_records *records) {
+void pa_csv_records_free(pa_csv_records *records) {
     pa_array_free(&records->text);
     pa_array_free(&records->cell_ends);
     pa_array_free(&records->list);

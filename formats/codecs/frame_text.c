@@ -2,28 +2,23 @@
 
 #include "base/number.h"
 
-static bool intern(pa_profile *profile, pa_slice text, const char **interned) {
-    *interned = text.length ? pa_profile_string(profile, text) : NULL;
-    return *interned || !text.length;
-}
-
 uint32_t pa_function_of_text(pa_profile *profile, pa_function_text text) {
     if (!text.name.length)
         text.name = pa_slice_of(PA_UNKNOWN_NAME);
     pa_function function = {0};
-    bool ok = intern(profile, text.name, &function.name) &&
-              intern(profile, text.file, &function.file) &&
-              intern(profile, text.object, &function.object) &&
-              intern(profile, text.symbol, &function.symbol);
+    bool ok = pa_intern_if_known(profile, text.name, &function.name) &&
+              pa_intern_if_known(profile, text.file, &function.file) &&
+              pa_intern_if_known(profile, text.object, &function.object) &&
+              pa_intern_if_known(profile, text.symbol, &function.symbol);
     return ok ? pa_profile_function(profile, function) : PA_NONE;
 }
 
 uint32_t pa_track_of_text(pa_profile *profile, pa_track_text text) {
     pa_track track = {0};
-    bool ok = intern(profile, text.process_id, &track.process_id) &&
-              intern(profile, text.process_name, &track.process_name) &&
-              intern(profile, text.thread_id, &track.thread_id) &&
-              intern(profile, text.thread_name, &track.thread_name);
+    bool ok = pa_intern_if_known(profile, text.process_id, &track.process_id) &&
+              pa_intern_if_known(profile, text.process_name, &track.process_name) &&
+              pa_intern_if_known(profile, text.thread_id, &track.thread_id) &&
+              pa_intern_if_known(profile, text.thread_name, &track.thread_name);
     return ok ? pa_profile_track(profile, track) : PA_NONE;
 }
 

@@ -5,7 +5,11 @@
 
 #include "model/profile.h"
 
-#define PA_UNKNOWN_NAME "[unknown]"
+/* Empty text is unknown, and gives NULL. False on failure. */
+static inline bool pa_intern_if_known(pa_profile *profile, pa_slice text, const char **interned) {
+    *interned = text.length ? pa_profile_string(profile, text) : NULL;
+    return *interned || !text.length;
+}
 
 /* A function as it stands in a file. What is unknown is empty. */
 typedef struct pa_function_text {

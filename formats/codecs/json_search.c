@@ -11,8 +11,7 @@ typedef struct preview {
 } preview;
 
 static pa_json *open_preview(preview *view, pa_slice text) {
-    view->input = (pa_input){
-        .at = text.at, .end = pa_slice_end(text), .end_offset = text.length, .ended = true};
+    view->input = pa_input_over(text);
     pa_json_open(&view->json, &view->input);
     return &view->json;
 }

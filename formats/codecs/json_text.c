@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "codecs/bytes.h"
+#include "codecs/frame_text.h"
 #include "codecs/utf8.h"
 
 enum {
@@ -11,16 +12,11 @@ enum {
 };
 
 static bool take_code_unit(pa_slice *rest, uint32_t *unit) {
-    if (rest->length < 6 || !pa_slice_starts(*rest, "\\u"))
+    uint64_t value;
+    if (rest->length < 6 || !pa_slice_starts(*rest, "\\u") ||
+        !pa_parse_hex((pa_slice){rest->at + 2, 4}, &value))
         return false;
-    *unit = 0;
-    for (size_t i = 2; i < 6; i++) {
-        char c = rest->at[i];
-        int letter = c | 0x20;
-        if (!pa_is_digit(c) && (letter < 'a' || letter > 'f'))
-            return false;
-        *unit = *unit << 4 | (uint32_t)(pa_is_digit(c) ? c - '0' : letter - 'a' + 10);
-    }
+    *unit = (uint32_t)value;
     *rest = pa_slice_after(*rest, 6);
     return true;
 }
@@ -53,19 +49,7 @@ static size_t take_escape(pa_slice *rest, char *out) {
 
 /* The length of the leading character, or 0 if JSON does not allow it unescaped. */
 static size_t allowed_length(pa_slice text) {
-    static const uint32_t least_point[] = {0, ' ', 0x80, 0x800, 0x10000};
-    uint32_t point = (uint8_t)*text.at;
-    size_t length = point < 0x80 ? 1 : point < 0xE0 ? 2 : point < 0xF0 ? 3 : 4;
-    if (length > text.length || (point & 0xC0) == 0x80)
-        return 0;
-    point &= 0xFFU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((text.at[i] & 0xC0) != 0x80)
-            return 0;
-        point = point << 6 | (text.at[i] & 0x3F);
-    }
-    bool is_surrogate = pa_is_high_surrogate(point) || pa_is_low_surrogate(point);
-    return point >= least_point[length] && point <= 0x10FFFF && !is_surrogate ? length : 0;
+    return (uint8_t)*text.at < ' ' ? 0 : pa_utf8_valid_length(text);
 }
 
 bool pa_json_unescape(pa_slice written, pa_buffer *text, bool *odd) {

@@ -7,11 +7,6 @@ enum {
     MOST_PICKLES = 8 /* an old torch checkpoint has three plain ones before its first class */
 };
 
-static pa_input input_of_head(pa_slice head) {
-    return (pa_input){
-        .at = head.at, .end = pa_slice_end(head), .end_offset = head.length, .ended = true};
-}
-
 static bool is_bookkeeping(pa_pickle_action action) {
     return action == PA_OP_FRAME || action == PA_OP_MEMOIZE || action == PA_OP_PUT;
 }
@@ -34,7 +29,7 @@ bool pa_pickle_peek(pa_slice head, pa_pickle_opening *opening) {
     *opening = (pa_pickle_opening){0};
     if (!pa_slice_starts(head, "\x80"))
         return false;
-    pa_input input = input_of_head(head);
+    pa_input input = pa_input_over(head);
     pa_error err = {0};
     pa_pickle_op op;
     if (!pa_pickle_next_op(&input, &op, &err))
@@ -52,7 +47,7 @@ bool pa_pickle_peek(pa_slice head, pa_pickle_opening *opening) {
 }
 
 bool pa_pickle_refuse(pa_slice head, pa_error *err) {
-    pa_input input = input_of_head(head);
+    pa_input input = pa_input_over(head);
     pa_pool pool = {0};
     pa_error found = {0};
     pa_pickle pickle = {.input = &input, .pool = &pool, .err = &found};

@@ -166,7 +166,7 @@ static uint32_t push_function(pa_profile *profile, uint32_t stack, pa_function f
     else if (stack == PA_STACK_BASE && strcmp(function.name, "(root)") == 0)
         return stack;
     uint32_t id = pa_profile_import_function(profile, function);
-    return pa_stacks_node(&profile->stacks, stack, pa_stacks_frame(&profile->stacks, id, 0));
+    return pa_stacks_child(&profile->stacks, stack, id);
 }
 
 uint32_t pa_v8_stack_at(pa_v8_nodes *nodes, uint32_t index) {

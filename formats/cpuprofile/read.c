@@ -103,7 +103,7 @@ static bool add_hits(parser *p) {
 
 static int compare_times(const void *context, uint32_t a, uint32_t b) {
     const int64_t *times = context;
-    return (times[a] > times[b]) - (times[a] < times[b]);
+    return PA_COMPARE(times[a], times[b]);
 }
 
 /* Deltas can be negative. In the order of their times, each sample lasts until the next. */

@@ -22,17 +22,15 @@ static int by_source_and_time(const void *context, uint32_t a, uint32_t b) {
     const keyed_times *rows = context;
     if (rows->sources[a] != rows->sources[b])
         return rows->sources[a] < rows->sources[b] ? -1 : 1;
-    return (rows->times[a] > rows->times[b]) - (rows->times[a] < rows->times[b]);
+    return PA_COMPARE(rows->times[a], rows->times[b]);
 }
 
 /* The rows that have the source and the time of another. */
 static bool count_clashes(const pa_log *log, pa_sources sources, size_t *clashes) {
     size_t count = log->sheet.rows.count;
     keyed_times context = {log->times.of_row, sources.of_row};
-    uint32_t *rows = calloc(count, sizeof *rows);
-    for (uint32_t row = 0; rows && row < count; row++)
-        rows[row] = row;
-    bool ok = rows && pa_sort_ids(rows, count, by_source_and_time, &context);
+    uint32_t *rows = pa_sorted_ids(count, by_source_and_time, &context);
+    bool ok = rows != NULL;
     *clashes = 0;
     for (size_t i = 1; ok && i < count; i++)
         *clashes += by_source_and_time(&context, rows[i - 1], rows[i]) == 0;
@@ -137,7 +135,7 @@ static bool is_bare_table(const pa_sheet *sheet) {
     size_t values = 0;
     size_t cells = 0;
     for (size_t row = 0; row < sheet->rows.count; row++) {
-        pa_record record = sheet->rows.items[row].record;
+        pa_csv_record record = sheet->rows.items[row].record;
         if (record.terminated && record.count != sheet->rows.items[0].record.count)
             return false;
         for (size_t column = 0; column < record.extent; column++, cells++)

@@ -18,32 +18,33 @@ static bool is_bare_number(pa_slice cell) {
 }
 
 /* Most rows have a bare number, which is far quicker to recognize than a date. */
-bool pa_has_value(const pa_records *records, pa_record record) {
+bool pa_has_value(const pa_csv_records *records, pa_csv_record record) {
     for (size_t i = 0; i < record.extent; i++)
-        if (is_bare_number(pa_record_cell(records, record, i)))
+        if (is_bare_number(pa_csv_record_cell(records, record, i)))
             return true;
     for (size_t i = 0; i < record.extent; i++)
-        if (pa_is_value(pa_record_cell(records, record, i)))
+        if (pa_is_value(pa_csv_record_cell(records, record, i)))
             return true;
     return false;
 }
 
-static size_t count_cells(const pa_records *records, size_t index, bool (*counts)(pa_slice cell)) {
-    pa_record record = records->list.items[index];
+static size_t count_cells(const pa_csv_records *records, size_t index,
+                          bool (*counts)(pa_slice cell)) {
+    pa_csv_record record = records->list.items[index];
     size_t count = 0;
     for (size_t i = 0; i < record.extent; i++)
-        count += counts(pa_record_cell(records, record, i));
+        count += counts(pa_csv_record_cell(records, record, i));
     return count;
 }
 
 static bool count_values(pa_slice head, char separator, size_t *count) {
     pa_lines lines;
-    pa_records records = {0};
+    pa_csv_records records = {0};
     pa_lines_of_head(&lines, head);
-    bool ok = pa_records_read(&records, &lines, separator, PA_LEADING_RECORDS);
+    bool ok = pa_csv_records_read(&records, &lines, separator, PA_LEADING_RECORDS);
     for (size_t i = 0; ok && i < records.list.count; i++)
         *count += count_cells(&records, i, pa_is_value);
-    pa_records_free(&records);
+    pa_csv_records_free(&records);
     return pa_lines_close(&lines) && ok;
 }
 
@@ -82,34 +83,35 @@ static bool is_number_or_date(pa_slice cell) {
     return pa_is_value(cell) && !pa_is_missing_value(cell);
 }
 
-static bool is_data(const pa_records *records, size_t index) {
+static bool is_data(const pa_csv_records *records, size_t index) {
     if (index >= records->list.count)
         return false;
-    pa_record record = records->list.items[index];
+    pa_csv_record record = records->list.items[index];
     /* Columns may be named by number, as in time,0,1,2. */
-    bool is_numbered = pa_is_among(pa_record_cell(records, record, 0), "time|timestamp|elapsed");
+    bool is_numbered =
+        pa_is_among(pa_csv_record_cell(records, record, 0), "time|timestamp|elapsed");
     return !is_numbered && pa_has_value(records, record);
 }
 
-static bool is_row_of_units(const pa_records *records, size_t index) {
+static bool is_row_of_units(const pa_csv_records *records, size_t index) {
     return index < records->list.count && count_cells(records, index, is_number_or_date) == 0 &&
            2 * count_cells(records, index, is_unit) >= count_cells(records, index, is_filled);
 }
 
-static size_t count_data_rows(const pa_records *records, size_t first) {
+static size_t count_data_rows(const pa_csv_records *records, size_t first) {
     size_t end = first;
     while (end < PA_LEADING_RECORDS && is_data(records, end))
         end++;
     return end - first;
 }
 
-static bool begin_alike(const pa_records *records, size_t a, size_t b) {
-    return pa_slice_equal(pa_record_cell(records, records->list.items[a], 0),
-                          pa_record_cell(records, records->list.items[b], 0));
+static bool begin_alike(const pa_csv_records *records, size_t a, size_t b) {
+    return pa_slice_equal(pa_csv_record_cell(records, records->list.items[a], 0),
+                          pa_csv_record_cell(records, records->list.items[b], 0));
 }
 
 /* Titles and details of an export also stand above values, but are narrower or above fewer. */
-static bool is_better_header(const pa_records *records, pa_layout found, pa_layout best) {
+static bool is_better_header(const pa_csv_records *records, pa_layout found, pa_layout best) {
     size_t width = count_cells(records, found.header, is_filled);
     if (2 * width < records->list.items[found.body].extent ||
         (width == 1 && records->list.items[found.body].extent > 1))
@@ -122,7 +124,7 @@ static bool is_better_header(const pa_records *records, pa_layout found, pa_layo
                                                               count_data_rows(records, best.body)));
 }
 
-pa_layout pa_find_layout(const pa_records *records) {
+pa_layout pa_find_layout(const pa_csv_records *records) {
     pa_layout best = {PA_NONE, PA_NONE, 0};
     for (uint32_t i = 0; i < records->list.count && i < PA_LEADING_RECORDS; i++) {
         if (is_data(records, i))

@@ -16,10 +16,10 @@ typedef struct pa_layout {
 
 /* Whether the cell is a number, a date or a time, or says that a value is missing. */
 bool pa_is_value(pa_slice cell);
-bool pa_has_value(const pa_records *records, pa_record record);
+bool pa_has_value(const pa_csv_records *records, pa_csv_record record);
 
 bool pa_find_separator(pa_slice head, char *separator);
-pa_layout pa_find_layout(const pa_records *records);
+pa_layout pa_find_layout(const pa_csv_records *records);
 pa_heading pa_parse_heading(pa_slice text);
 
 #endif

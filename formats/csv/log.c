@@ -51,7 +51,7 @@ bool pa_sources_take_turns(const pa_log *log, pa_sources sources) {
 
 static int by_time(const void *times, uint32_t a, uint32_t b) {
     const int64_t *of_row = times;
-    return (of_row[a] > of_row[b]) - (of_row[a] < of_row[b]);
+    return PA_COMPARE(of_row[a], of_row[b]);
 }
 
 /* Under a coarse clock, all but the last value of each tick would hold for no time at all. The rows

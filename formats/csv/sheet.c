@@ -20,7 +20,7 @@ static const pa_concern replaced_header = {"replaced-header", false};
     (!(sheet)->reading || pa_reading_warn((sheet)->reading, concern, 1, __VA_ARGS__))
 
 static pa_slice cell_of(const pa_sheet *sheet, size_t record, size_t column) {
-    return pa_record_cell(&sheet->records, sheet->records.list.items[record], column);
+    return pa_csv_record_cell(&sheet->records, sheet->records.list.items[record], column);
 }
 
 static bool take_header(pa_sheet *sheet, pa_layout layout) {
@@ -41,7 +41,7 @@ static bool take_names(pa_sheet *sheet, const char *names) {
     return true;
 }
 
-static bool fits(const pa_sheet *sheet, pa_record record) {
+static bool fits(const pa_sheet *sheet, pa_csv_record record) {
     return record.count >= sheet->headings.count && record.extent <= sheet->headings.count;
 }
 
@@ -52,7 +52,7 @@ static bool name_columns(pa_sheet *sheet, pa_layout layout) {
         return false;
     if (layout.header == PA_NONE)
         return true;
-    const pa_record *records = sheet->records.list.items;
+    const pa_csv_record *records = sheet->records.list.items;
     if (names && layout.body < sheet->records.list.count && fits(sheet, records[layout.body]))
         return WARN(sheet, &replaced_header, "line %" PRIu64 ": --columns replaces this header",
                     records[layout.header].line);
@@ -73,7 +73,7 @@ static bool starts_with_digit(pa_slice cell) {
 }
 
 static bool repeats(const pa_sheet *sheet, size_t index, uint32_t other) {
-    const pa_record *records = sheet->records.list.items;
+    const pa_csv_record *records = sheet->records.list.items;
     if (other == PA_NONE)
         return false;
     pa_slice first = cell_of(sheet, index, 0);
@@ -85,9 +85,9 @@ static bool repeats(const pa_sheet *sheet, size_t index, uint32_t other) {
            records[index].extent == records[other].extent;
 }
 
-static bool is_other_header(const pa_sheet *sheet, pa_record record) {
+static bool is_other_header(const pa_sheet *sheet, pa_csv_record record) {
     for (size_t i = 0; i < record.extent; i++) {
-        pa_slice name = pa_parse_heading(pa_record_cell(&sheet->records, record, i)).name;
+        pa_slice name = pa_parse_heading(pa_csv_record_cell(&sheet->records, record, i)).name;
         for (size_t j = 0; name.length && j < sheet->headings.count; j++)
             if (pa_same_letters(name, sheet->headings.items[j].name))
                 return record.terminated;
@@ -96,8 +96,8 @@ static bool is_other_header(const pa_sheet *sheet, pa_record record) {
 }
 
 static bool add_row(pa_sheet *sheet, pa_sheet_row row, bool has_value) {
-    pa_record record = row.record;
-    pa_slice first = pa_record_cell(&sheet->records, record, 0);
+    pa_csv_record record = row.record;
+    pa_slice first = pa_csv_record_cell(&sheet->records, record, 0);
     if (pa_slice_starts(first, "```") || (pa_slice_starts(first, "#") && !pa_is_value(first)))
         return true;
     if (!starts_with_digit(first) &&
@@ -126,7 +126,7 @@ static bool gather_rows(pa_sheet *sheet, pa_layout layout) {
         pa_is_value(cell_of(sheet, 0, 0)))
         first = 0;
     for (size_t i = first; ok && i < sheet->records.list.count; i++) {
-        pa_record record = sheet->records.list.items[i];
+        pa_csv_record record = sheet->records.list.items[i];
         if (repeats(sheet, i, layout.header) || repeats(sheet, i, layout.units)) {
             follows_header = true;
             is_other_table = false;
@@ -153,7 +153,7 @@ static bool has_unit(pa_slice cell) {
 static bool check_last_row(pa_sheet *sheet) {
     size_t last = sheet->rows.count - 1;
     size_t column = sheet->headings.count - 1;
-    pa_record record = sheet->rows.items[last].record;
+    pa_csv_record record = sheet->rows.items[last].record;
     if (record.terminated || last == 0 || record.count > sheet->headings.count)
         return true;
     pa_slice cell = pa_sheet_cell(sheet, last, column);
@@ -177,7 +177,7 @@ static bool check_table(const pa_sheet *sheet, pa_layout layout) {
     pa_error *err = sheet->reading->err;
     if (layout.body == sheet->records.list.count)
         return pa_fail(err, PA_ERR_MALFORMED, "the log has no rows of values");
-    pa_record first = sheet->records.list.items[layout.body];
+    pa_csv_record first = sheet->records.list.items[layout.body];
     if (sheet->headings.count == 0)
         return pa_fail_at_line(err, PA_ERR_FOREIGN, first.line,
                                "the table has no header; name its %u column%s with --columns "
@@ -200,7 +200,7 @@ bool pa_sheet_read(pa_sheet *sheet, pa_reading *reading, char separator, const c
     pa_lines_open(&lines, reading->input);
     bool ok = (separator ||
                pa_find_separator(shortened(pa_input_at_hand(reading->input)), &sheet->separator)) &&
-              pa_records_read(&sheet->records, &lines, sheet->separator, SIZE_MAX);
+              pa_csv_records_read(&sheet->records, &lines, sheet->separator, SIZE_MAX);
     if (!pa_lines_close(&lines) || !ok || reading->input->failure.code == PA_ERR_LIMIT)
         return false;
     pa_layout layout = pa_find_layout(&sheet->records);
@@ -218,7 +218,7 @@ bool pa_sheet_peek(pa_sheet *sheet, pa_slice head) {
     pa_lines lines;
     pa_lines_of_head(&lines, head);
     bool ok = pa_find_separator(head, &sheet->separator) &&
-              pa_records_read(&sheet->records, &lines, sheet->separator, PA_LEADING_RECORDS);
+              pa_csv_records_read(&sheet->records, &lines, sheet->separator, PA_LEADING_RECORDS);
     if (!pa_lines_close(&lines) || !ok)
         return false;
     pa_layout layout = pa_find_layout(&sheet->records);
@@ -227,7 +227,7 @@ bool pa_sheet_peek(pa_sheet *sheet, pa_slice head) {
 
 void pa_sheet_free(pa_sheet *sheet) {
     pa_free_plain_cells(sheet);
-    pa_records_free(&sheet->records);
+    pa_csv_records_free(&sheet->records);
     pa_array_free(&sheet->headings);
     pa_array_free(&sheet->rows);
 }

@@ -13,14 +13,14 @@ typedef struct pa_heading {
 } pa_heading;
 
 typedef struct pa_sheet_row {
-    pa_record record;
+    pa_csv_record record;
     bool follows_header;
 } pa_sheet_row;
 
 /* A zeroed one is empty. Columns are found by index, or are PA_NONE. */
 typedef struct pa_sheet {
     pa_reading *reading; /* NULL in a probe */
-    pa_records records;
+    pa_csv_records records;
     char separator;
     char usual_mark;               /* the decimal mark of the whole file, once it was needed */
     PA_ARRAY(pa_heading) headings; /* empty where the columns have no names */
@@ -38,7 +38,7 @@ bool pa_sheet_peek(pa_sheet *sheet, pa_slice head);
 void pa_sheet_free(pa_sheet *sheet);
 
 static inline pa_slice pa_sheet_cell(const pa_sheet *sheet, size_t row, size_t column) {
-    return pa_record_cell(&sheet->records, sheet->rows.items[row].record, column);
+    return pa_csv_record_cell(&sheet->records, sheet->rows.items[row].record, column);
 }
 
 static inline uint64_t pa_sheet_line(const pa_sheet *sheet, size_t row) {

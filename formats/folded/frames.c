@@ -1,13 +1,11 @@
 #include "folded/frames.h"
 
+#include "codecs/ascii.h"
+
 typedef struct frame {
     pa_function_text function;
     uint32_t line;
 } frame;
-
-static bool is_letter(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
 
 static bool is_enclosed(pa_slice text, const char *open, const char *close) {
     return text.length > 2 && pa_slice_starts(text, open) && pa_slice_ends(text, close);
@@ -33,7 +31,7 @@ static bool is_source(pa_slice path) {
     if (!dot || is_library(path))
         return false;
     const char *end = dot + 1;
-    while (end < pa_slice_end(path) && is_letter(*end))
+    while (end < pa_slice_end(path) && pa_is_letter(*end))
         end++;
     return end > dot + 1 && end == pa_slice_end(path);
 }

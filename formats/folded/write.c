@@ -125,7 +125,7 @@ static bool is_differential(const pa_writing *writing) {
 }
 
 static bool prepare(writer *w) {
-    static const pa_spelling spelling = {fit, replace, false};
+    static const pa_spelling_rules spelling = {fit, replace, false};
     pa_writing *writing = w->writing;
     bool paired = is_differential(writing);
     bool counts_samples = strcmp(pa_writing_metric(writing, writing->metric)->unit, "samples") == 0;

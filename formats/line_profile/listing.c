@@ -77,7 +77,7 @@ static bool end_function(parser *p) {
         timings->lines.items[i].costs[PA_LINE_TIME] *= unit;
     timings->rounding *= unit;
     if (!p->function.name)
-        p->function.name = "[unknown]";
+        p->function.name = PA_UNKNOWN_NAME;
     if (!p->function.line && timings->lines.count)
         p->function.line = timings->lines.items[0].number;
     bool ok = pa_timings_measure(timings, PA_LINE_TIME, p->step * unit) &&
@@ -222,7 +222,7 @@ static bool read_listing(pa_reading *reading) {
 }
 
 static pa_fit probe_listing(pa_slice head) {
-    return pa_probe_for_heading(head, "Per Hit", is_heading);
+    return pa_head_has_line(head, "Per Hit", is_heading) ? PA_FIT_LIKELY : PA_FIT_NONE;
 }
 
 const pa_reader pa_reader_line_profiler = {

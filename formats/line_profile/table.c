@@ -186,10 +186,10 @@ static bool add_function(parser *p) {
         name = name.length ? name : pa_python_definition(text);
         digest = pa_digest(digest, pa_slice_trim(text));
     }
-    pa_function function = {.name =
-                                pa_profile_string(timings->reading->profile,
-                                                  name.length ? name : pa_slice_of("[unknown]")),
-                            .line = timings->lines.items[0].number};
+    pa_function function = {
+        .name = pa_profile_string(timings->reading->profile,
+                                  name.length ? name : pa_slice_of(PA_UNKNOWN_NAME)),
+        .line = timings->lines.items[0].number};
     pa_buffer symbol = {0};
     bool ok = function.name &&
               pa_buffer_printf(&symbol, "%s#%08" PRIx32, function.name, (uint32_t)digest);
@@ -251,7 +251,7 @@ static bool is_heading(pa_slice line) {
 }
 
 static pa_fit probe_tables(pa_slice head) {
-    return pa_probe_for_heading(head, "lineno", is_heading);
+    return pa_head_has_line(head, "lineno", is_heading) ? PA_FIT_LIKELY : PA_FIT_NONE;
 }
 
 const pa_reader pa_reader_line_table = {

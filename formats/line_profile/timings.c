@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "stream/lines.h"
 
 const pa_concern pa_line_row_unreadable = {"row-unreadable", true};
 static const pa_concern rows_missing = {"rows-missing", true};
@@ -122,16 +121,4 @@ double pa_printed_step(pa_slice number) {
         return usual[digits.length];
     double exponent;
     return pow(10, (pa_parse_double(number, &exponent) ? exponent : 0) - (double)digits.length);
-}
-
-pa_fit pa_probe_for_heading(pa_slice head, const char *mark, bool (*is_heading)(pa_slice line)) {
-    if (!pa_slice_find(head, mark))
-        return PA_FIT_NONE;
-    pa_lines lines;
-    pa_lines_of_head(&lines, head);
-    bool found = false;
-    for (pa_slice line; !found && pa_lines_next(&lines, &line);)
-        found = is_heading(line);
-    pa_lines_close(&lines);
-    return found ? PA_FIT_LIKELY : PA_FIT_NONE;
 }

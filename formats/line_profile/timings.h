@@ -50,9 +50,6 @@ bool pa_parse_line_number(pa_slice digits, uint32_t *number);
 /* The value of the last digit of a printed number: 0.01 for "3.25", 1e6 for "1.23e+08". */
 double pa_printed_step(pa_slice number);
 
-/* Looks for a line that `is_heading` accepts. Every such line holds `mark`. */
-pa_fit pa_probe_for_heading(pa_slice head, const char *mark, bool (*is_heading)(pa_slice line));
-
 extern const pa_concern pa_line_row_unreadable;
 
 #endif

@@ -1,6 +1,7 @@
 #include "perf/events.h"
 
 #include "base/buffer.h"
+#include "codecs/perf_event_name.h"
 
 enum {
     TYPE_HARDWARE = 0,
@@ -91,37 +92,12 @@ static const char *name_from_attr(const pa_perf_event *event, pa_profile *profil
     return name;
 }
 
-/* Whether terms such as "period=37,call-graph=fp" say only how to sample, not what. */
-static bool are_settings(pa_slice terms) {
-    static const char *const settings[] = {"period",    "freq",         "call-graph", "stack-size",
-                                           "max-stack", "time",         "inherit",    "no-inherit",
-                                           "overwrite", "no-overwrite", "branch_type"};
-    while (terms.length) {
-        pa_slice term = pa_slice_field(&terms, ',');
-        pa_slice key = pa_slice_field(&term, '=');
-        size_t i = 0;
-        while (i < PA_COUNT_OF(settings) && !pa_slice_is(key, settings[i]))
-            i++;
-        if (i == PA_COUNT_OF(settings))
-            return false;
-    }
-    return true;
-}
-
-/* "cycles:u" and "cycles/period=9/u" give "cycles"; "cpu_core/cycles/u" gives "cpu_core/cycles/".
- */
+/* What follows the colon in a tracepoint's name can look like modifiers. */
 static pa_slice without_modifiers(const pa_perf_event *event) {
     const char *name = event->name;
-    const char *open = strchr(name, '/');
-    const char *close = strrchr(name, '/');
-    if (open != close)
-        return pa_slice_between(name,
-                                are_settings(pa_slice_between(open + 1, close)) ? open : close + 1);
-    const char *colon = strrchr(name, ':');
-    bool names_tracepoint = event->type == TYPE_TRACEPOINT && colon == strchr(name, ':');
-    if (colon && !names_tracepoint && colon[1 + strspn(colon + 1, "ukhpPGHSDIWebRX")] == '\0')
-        return pa_slice_between(name, colon);
-    return pa_slice_of(name);
+    bool is_bare_tracepoint = event->type == TYPE_TRACEPOINT && !strchr(name, '/') &&
+                              strrchr(name, ':') == strchr(name, ':');
+    return is_bare_tracepoint ? pa_slice_of(name) : pa_without_perf_modifiers(pa_slice_of(name));
 }
 
 /* The shortest spelling that no other event shares. */

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "perf/code/search.h"
+#include "perf/magic.h"
 
 static const pa_concern unfinished = {"unfinished-recording", true};
 static const pa_concern missing_features = {"truncated", true};
@@ -28,10 +29,6 @@ typedef struct section {
 static section take_section(pa_perf_cursor *cursor) {
     uint64_t offset = pa_perf_u64(cursor);
     return (section){offset, pa_perf_u64(cursor)};
-}
-
-bool pa_perf_has_magic(pa_slice head) {
-    return pa_slice_starts(head, "PERFILE2") || pa_slice_starts(head, "2ELIFREP");
 }
 
 bool pa_perf_skip(pa_input *input, uint64_t length) {

@@ -18,8 +18,6 @@ typedef struct pa_perf_layout {
     pa_input *copy;
 } pa_perf_layout;
 
-bool pa_perf_has_magic(pa_slice head);
-
 /* Whether the first PA_PERF_FILE_HEADER_SIZE bytes of a file say that it is part of a folder. */
 bool pa_perf_heads_folder(const char *start);
 

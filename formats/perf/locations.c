@@ -7,7 +7,7 @@ static pa_reading *reading_of(const pa_perf_locations *locations) {
 }
 
 static uint32_t add_function(pa_perf_locations *locations, pa_perf_known_function key) {
-    const char *symbol = key.symbol ? key.symbol : "[unknown]";
+    const char *symbol = key.symbol ? key.symbol : PA_UNKNOWN_NAME;
     locations->name.count = 0;
     if (!pa_demangle(symbol, &locations->name))
         return PA_NONE;

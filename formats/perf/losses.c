@@ -140,7 +140,7 @@ static int by_unnamed_cost(const void *context, uint32_t a, uint32_t b) {
     const pa_perf_object *second = ((const pa_perf_objects *)context)->list.items[b];
     uint64_t first_cost = first->unnamed_samples + first->unnamed_leaves;
     uint64_t second_cost = second->unnamed_samples + second->unnamed_leaves;
-    return (first_cost < second_cost) - (first_cost > second_cost);
+    return PA_COMPARE(second_cost, first_cost);
 }
 
 static bool name_costliest(const pa_perf_losses *losses, const pa_perf_objects *objects,

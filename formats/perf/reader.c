@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "perf/code/search.h"
+#include "perf/magic.h"
 #include "perf/order.h"
 #include "perf/replay.h"
 #include "perf/stream.h"
@@ -30,10 +31,6 @@ typedef struct session {
     pa_perf_queue queue;
     pa_perf_replay *replay;
 } session;
-
-static pa_fit probe_perf(pa_slice head) {
-    return pa_perf_has_magic(head) ? PA_FIT_CERTAIN : PA_FIT_NONE;
-}
 
 static bool add_part(session *run, const char *path, int descriptor) {
     pa_reading *reading = run->recording.reading;
@@ -156,7 +153,7 @@ static bool read_perf(pa_reading *reading) {
 
 const pa_reader pa_reader_perf = {
     .about = {"perf", "perf.data, as Linux's perf record writes it"},
-    .probe = probe_perf,
+    .probe = pa_perf_probe,
     .read = read_perf,
     .salvages = true,
     .has_short_stacks = true,

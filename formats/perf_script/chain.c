@@ -28,16 +28,12 @@ static void take_object(pa_slice *text, pa_slice *object) {
     *text = rest;
 }
 
-/* Every symbol becomes a function here, once for each distinct frame text. */
-static uint32_t function_of_symbol(pa_profile *profile, pa_slice symbol, pa_slice object) {
-    return pa_function_of_text(profile, (pa_function_text){.name = symbol, .object = object});
-}
-
 static uint32_t parse_frame(pa_profile *profile, pa_slice text) {
     pa_slice object = {0};
     text = pa_slice_trim(text);
     take_object(&text, &object);
-    uint32_t function = function_of_symbol(profile, without_offset(text), object);
+    uint32_t function = pa_function_of_text(
+        profile, (pa_function_text){.name = without_offset(text), .object = object});
     return pa_stacks_frame(&profile->stacks, function, 0);
 }
 

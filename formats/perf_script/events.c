@@ -1,42 +1,6 @@
 #include "perf_script/events.h"
 
-#include "codecs/frame_text.h"
-
-static bool are_modifiers(pa_slice text) {
-    static const char modifiers[] = "ukhIGHpPSDWebR";
-    for (size_t i = 0; i < text.length; i++)
-        if (!memchr(modifiers, text.at[i], sizeof modifiers - 1))
-            return false;
-    return true;
-}
-
-/* These say how to sample. Any other term says what to count, as in `cpu/event=0x3c/`. */
-static bool is_sampling_term(pa_slice term) {
-    static const char *const names[] = {"period",     "freq",      "time",        "call-graph",
-                                        "stack-size", "max-stack", "inherit",     "no-inherit",
-                                        "overwrite",  "nr",        "no-overwrite"};
-    pa_slice name = pa_slice_field(&term, '=');
-    for (size_t i = 0; i < PA_COUNT_OF(names); i++)
-        if (pa_slice_is(name, names[i]))
-            return true;
-    return false;
-}
-
-static pa_slice without_modifiers(pa_slice event) {
-    const char *colon = pa_find_last(event, ':');
-    if (colon && colon > event.at &&
-        are_modifiers(pa_slice_between(colon + 1, pa_slice_end(event))))
-        event = pa_slice_between(event.at, colon);
-    pa_slice rest = event;
-    pa_slice name = pa_slice_field(&rest, '/');
-    pa_slice terms = pa_slice_field(&rest, '/');
-    if (!name.length || !are_modifiers(rest))
-        return event;
-    while (terms.length)
-        if (!is_sampling_term(pa_slice_field(&terms, ',')))
-            return pa_slice_between(event.at, rest.at);
-    return name;
-}
+#include "codecs/perf_event_name.h"
 
 static bool is_clock(const pa_script_event *event) {
     return event->has_period &&
@@ -61,7 +25,7 @@ static uint32_t add_weight_metric(pa_profile *profile, const pa_script_event *ev
 }
 
 static bool add_event(pa_script_events *events, pa_profile *profile, pa_script_event event) {
-    event.name = pa_profile_string(profile, without_modifiers(pa_slice_of(event.printed)));
+    event.name = pa_profile_string(profile, pa_without_perf_modifiers(pa_slice_of(event.printed)));
     const char *samples = samples_name(events, profile, event.printed);
     if (!event.name || !samples)
         return false;

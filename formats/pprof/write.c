@@ -24,7 +24,7 @@ static void fit(pa_function *function, pa_arena *arena) {
     function->column = 0;
 }
 
-static const pa_spelling spelling = {.fit = fit, .needs_utf8 = true};
+static const pa_spelling_rules spelling = {.fit = fit, .needs_utf8 = true};
 
 static pa_slice encode_varint(char bytes[PA_LONGEST_VARINT], uint64_t value) {
     size_t length = 0;

@@ -303,16 +303,14 @@ static bool read_listing(pa_reading *reading) {
     return ok;
 }
 
-static pa_fit probe_listing(pa_slice head) {
-    if (!pa_slice_find(head, "tottime") && !pa_slice_find(head, " function calls"))
-        return PA_FIT_NONE;
-    pa_lines lines;
-    pa_lines_of_head(&lines, head);
-    bool found = false;
+static bool is_header(pa_slice line) {
     run header;
-    for (pa_slice line; !found && pa_lines_next(&lines, &line);)
-        found = is_heading(line) || parse_header(line, &header);
-    pa_lines_close(&lines);
+    return parse_header(line, &header);
+}
+
+static pa_fit probe_listing(pa_slice head) {
+    bool found = pa_head_has_line(head, "tottime", is_heading) ||
+                 pa_head_has_line(head, " function calls", is_header);
     return found ? PA_FIT_LIKELY : PA_FIT_NONE;
 }
 

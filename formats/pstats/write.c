@@ -1,7 +1,7 @@
 /* Writing a pstats dump. It has no way to say that a figure is unknown, except that -1 calls, as
  * pyinstrument writes, is taken for no count at all. */
 #include "base/number.h"
-#include "codecs/utf8_check.h"
+#include "codecs/utf8.h"
 #include "graph/flow.h"
 #include "writing/amounts.h"
 #include "writing/names.h"
@@ -187,7 +187,7 @@ static bool warn_of_figures(const writer *w) {
 }
 
 static bool write_pstats(pa_writing *writing) {
-    static const pa_spelling spelling = {.fit = fit};
+    static const pa_spelling_rules spelling = {.fit = fit};
     if (!pa_writing_warn_of_losses(writing, PA_HOLDS_CALLS) || !pa_writing_use_totals(writing))
         return false;
     size_t count = writing->profile->functions.count;

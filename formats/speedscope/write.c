@@ -30,7 +30,7 @@ static void fit(pa_function *function, pa_arena *arena) {
 }
 
 static bool put_frames(writer *w) {
-    static const pa_spelling spelling = {.fit = fit, .needs_utf8 = true};
+    static const pa_spelling_rules spelling = {.fit = fit, .needs_utf8 = true};
     size_t count = w->writing->profile->functions.count;
     const pa_function *functions = pa_spell_functions(w->writing, &spelling);
     w->frame_of = pa_arena_array(&w->writing->arena, uint32_t, count);

@@ -33,6 +33,12 @@ static inline pa_input *pa_input_open(pa_source *source) {
 
 void pa_input_close(pa_input *input);
 
+/* A stream over borrowed bytes, as they are. It needs no closing. */
+static inline pa_input pa_input_over(pa_slice bytes) {
+    return (pa_input){
+        .at = bytes.at, .end = pa_slice_end(bytes), .end_offset = bytes.length, .ended = true};
+}
+
 /* A stream from a source that decodes `under`. It takes over both, on failure too. */
 pa_input *pa_input_stack(pa_source *source, pa_input *under);
 

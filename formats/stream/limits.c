@@ -1,13 +1,11 @@
 #include "stream/limits.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/error.h"
+#include "base/system.h"
 
 enum {
     MEBIBYTE = 1024 * 1024,
@@ -78,26 +76,10 @@ bool pa_check_nesting(const pa_limits *limits, uint64_t depth, const char *what,
                            what, limits->depth);
 }
 
-/* Without mapped files, which the system can drop. 0 where there is no /proc to tell. */
-static uint64_t resident_pages(void) {
-    char figures[128] = "";
-    int descriptor = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return 0;
-    ssize_t length = read(descriptor, figures, sizeof figures - 1);
-    close(descriptor);
-    char *rest = length > 0 ? strchr(figures, ' ') : NULL;
-    uint64_t resident = rest ? strtoull(rest, &rest, 10) : 0;
-    uint64_t of_files = rest ? strtoull(rest, NULL, 10) : 0;
-    return resident > of_files ? resident - of_files : 0;
-}
-
 bool pa_check_memory(const pa_limits *limits, pa_error *err) {
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t most = limits->memory
-                        ? limits->memory
-                        : (uint64_t)sysconf(_SC_PHYS_PAGES) / 100 * PERCENT_OF_MEMORY * page;
-    return resident_pages() * page <= most ||
+    uint64_t most =
+        limits->memory ? limits->memory : pa_memory_installed() / 100 * PERCENT_OF_MEMORY;
+    return pa_memory_held() <= most ||
            pa_fail(
                err, PA_ERR_LIMIT,
                "reading it takes more memory than the limit of %s; raise that with --max-memory",

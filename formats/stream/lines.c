@@ -25,9 +25,8 @@ void pa_lines_open(pa_lines *lines, pa_input *input) {
 }
 
 void pa_lines_of_head(pa_lines *lines, pa_slice head) {
-    *lines = (pa_lines){
-        .head = {
-            .at = head.at, .end = pa_slice_end(head), .end_offset = head.length, .ended = true}};
+    *lines = (pa_lines){0};
+    lines->head = pa_input_over(head);
     start(lines, &lines->head);
 }
 
@@ -67,6 +66,18 @@ bool pa_lines_next(pa_lines *lines, pa_slice *line) {
         return false;
     *line = pa_bare_line(*line);
     return true;
+}
+
+bool pa_head_has_line(pa_slice head, const char *mark, bool (*is_sought)(pa_slice line)) {
+    if (!pa_slice_find(head, mark))
+        return false;
+    pa_lines lines;
+    pa_lines_of_head(&lines, head);
+    bool found = false;
+    for (pa_slice line; !found && pa_lines_next(&lines, &line);)
+        found = is_sought(line);
+    pa_lines_close(&lines);
+    return found;
 }
 
 bool pa_is_double_spaced(pa_slice head) {

@@ -30,6 +30,9 @@ bool pa_lines_next(pa_lines *lines, pa_slice *line);
 /* False if memory ran short, in which case the lines stopped early. */
 bool pa_lines_close(pa_lines *lines);
 
+/* For a probe. Every line that is sought holds `mark`, which rules most files out quickly. */
+bool pa_head_has_line(pa_slice head, const char *mark, bool (*is_sought)(pa_slice line));
+
 /* Whether a blank line was put after each line, the blank ones too, as happens where CRLF is
  * converted twice. It matters to a format in which blank lines mean something. */
 bool pa_is_double_spaced(pa_slice head);

@@ -20,7 +20,7 @@ typedef struct log_reader {
     pa_reading *reading;
     pa_monitor monitor;
     pa_lines lines;
-    pa_stamp stamp;
+    pa_monitor_stamp stamp;
     pa_buffer record;     /* its text after the first mark, so far */
     uint64_t record_line; /* 0 between records */
 } log_reader;
@@ -28,12 +28,12 @@ typedef struct log_reader {
 /* Finds where a record opens, after whatever a CI system or a paste put before it. */
 static bool find_record(pa_slice line, const char **stamp, pa_slice *rest) {
     const char *mark = pa_slice_find(line, ID_MARK);
-    if (!mark || mark - line.at <= PA_STAMP_LENGTH)
+    if (!mark || mark - line.at <= PA_MONITOR_STAMP_LENGTH)
         return false;
-    *stamp = mark - PA_STAMP_LENGTH;
+    *stamp = mark - PA_MONITOR_STAMP_LENGTH;
     *rest = pa_slice_between(mark + strlen(ID_MARK), pa_slice_end(line));
     pa_slice_skip(rest, EMOJI_SELECTOR);
-    return (*stamp)[-1] == '[' && pa_looks_like_stamp(*stamp) && pa_slice_skip(rest, " ");
+    return (*stamp)[-1] == '[' && pa_monitor_looks_like_stamp(*stamp) && pa_slice_skip(rest, " ");
 }
 
 static bool is_header(pa_slice line) {
@@ -102,14 +102,14 @@ static bool read_line(log_reader *log, pa_slice line) {
     if (find_record(line, &stamp, &rest)) {
         if (!drop_unfinished_record(log))
             return false;
-        if (!pa_stamp_advance(&log->stamp, stamp))
+        if (!pa_monitor_advance_stamp(&log->stamp, stamp))
             return skip_line(log, log->lines.number);
         log->record_line = log->lines.number;
         log->record.count = 0;
         return extend_record(log, rest);
     }
     if (is_header(line)) {
-        log->stamp = (pa_stamp){0};
+        log->stamp = (pa_monitor_stamp){0};
         return drop_unfinished_record(log) && pa_monitor_end_run(&log->monitor);
     }
     if (log->record_line)
@@ -143,20 +143,18 @@ static bool read_log(pa_reading *reading) {
     return ok;
 }
 
+static bool starts_labelled_record(pa_slice line) {
+    const char *stamp;
+    pa_slice rest;
+    return find_record(line, &stamp, &rest) && pa_slice_find(rest, LABEL_MARK);
+}
+
 /* A pickle or a trace could quote a record, so without the header the fit is only likely. */
 static pa_fit probe_log(pa_slice head) {
     if (pa_slice_starts(head, RUN_HEADER))
         return PA_FIT_CERTAIN;
-    if (!pa_slice_find(head, "\U0001F5C2"))
-        return PA_FIT_NONE;
-    pa_lines lines;
-    pa_lines_of_head(&lines, head);
-    bool found = false;
-    const char *stamp;
-    for (pa_slice line, rest; !found && pa_lines_next(&lines, &line);)
-        found = find_record(line, &stamp, &rest) && pa_slice_find(rest, LABEL_MARK);
-    pa_lines_close(&lines);
-    return found ? PA_FIT_LIKELY : PA_FIT_NONE;
+    return pa_head_has_line(head, "\U0001F5C2", starts_labelled_record) ? PA_FIT_LIKELY
+                                                                        : PA_FIT_NONE;
 }
 
 const pa_reader pa_reader_time_monitor_log = {

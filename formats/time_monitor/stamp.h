@@ -7,20 +7,20 @@
 #include "base/slice.h"
 
 enum {
-    PA_STAMP_LENGTH = 19
+    PA_MONITOR_STAMP_LENGTH = 19
 };
 
 /* The last stamp that was read. Zero it at the start of a run. */
-typedef struct pa_stamp {
-    char text[PA_STAMP_LENGTH];
+typedef struct pa_monitor_stamp {
+    char text[PA_MONITOR_STAMP_LENGTH];
     int64_t time; /* in nanoseconds from 1970 */
-} pa_stamp;
+} pa_monitor_stamp;
 
-/* Whether PA_STAMP_LENGTH bytes have the shape of a stamp. */
-bool pa_looks_like_stamp(const char *text);
+/* Whether PA_MONITOR_STAMP_LENGTH bytes have the shape of a stamp. */
+bool pa_monitor_looks_like_stamp(const char *text);
 
 /* Moves on to a text of that shape. Of an hour that the end of summer time repeats, it takes the
  * first pass that is not in the past. False, with no change, if the date is impossible. */
-bool pa_stamp_advance(pa_stamp *stamp, const char *text);
+bool pa_monitor_advance_stamp(pa_monitor_stamp *stamp, const char *text);
 
 #endif

@@ -27,7 +27,7 @@ uint32_t pa_trace_find_span(const pa_span_list *pieces, uint32_t track, uint32_t
 static int by_key(const void *context, uint32_t a, uint32_t b) {
     uint64_t left = pa_trace_span_key(((const pa_span *)context)[a]);
     uint64_t right = pa_trace_span_key(((const pa_span *)context)[b]);
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 /* Of the records of one span, the last is kept. */
@@ -51,7 +51,7 @@ static bool sort_pieces(pa_spans *spans) {
 
 static int by_time(const void *context, uint32_t a, uint32_t b) {
     const pa_trace_tick *ticks = context;
-    return (ticks[a].tick.time > ticks[b].tick.time) - (ticks[a].tick.time < ticks[b].tick.time);
+    return PA_COMPARE(ticks[a].tick.time, ticks[b].tick.time);
 }
 
 /* A description is a tick at its block's start, once however often the block was written. The

@@ -1,13 +1,9 @@
-#define _DEFAULT_SOURCE /* NOLINT: for madvise and syscall */
 #include "trace/process.h"
 
-#include <fcntl.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/random.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/index.h"
@@ -16,29 +12,17 @@ enum {
     LONGEST_COMMAND = 4096
 };
 
-/* Ends the text with a NUL, and gives its length. */
-static size_t read_text(const char *path, char *text, size_t room) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = descriptor < 0 ? 0 : read(descriptor, text, room - 1);
-    if (descriptor >= 0)
-        close(descriptor);
-    size_t length = got > 0 ? (size_t)got : 0;
-    text[length] = '\0';
-    return length;
-}
-
 pa_task_label pa_label_process(void) {
     pa_task_label label;
     snprintf(label.id, sizeof label.id, "%ld", (long)getpid());
-    read_text("/proc/self/comm", label.name, sizeof label.name);
-    label.name[strcspn(label.name, "\n")] = '\0';
+    pa_find_process_name(label.name);
     return label;
 }
 
 pa_task_label pa_label_thread(void) {
-    pa_task_label label = {"", ""};
-    snprintf(label.id, sizeof label.id, "%ld", syscall(SYS_gettid));
-    prctl(PR_GET_NAME, label.name);
+    pa_task_label label;
+    snprintf(label.id, sizeof label.id, "%" PRIuPTR, pa_thread_number());
+    pa_find_thread_name(label.name);
     return label;
 }
 
@@ -53,7 +37,7 @@ static bool add_argument(pa_buffer *command, const char *argument) {
 
 bool pa_own_command(pa_buffer *command) {
     char arguments[LONGEST_COMMAND];
-    size_t length = read_text("/proc/self/cmdline", arguments, sizeof arguments);
+    size_t length = pa_find_arguments(arguments, sizeof arguments);
     bool ok = true;
     for (size_t at = 0; ok && at < length; at += strlen(arguments + at) + 1)
         ok = (at == 0 || pa_buffer_printf(command, " ")) && add_argument(command, arguments + at);
@@ -68,20 +52,10 @@ int64_t pa_read_clock(clockid_t clock) {
 
 uint64_t pa_unique_number(void) {
     uint64_t number;
-    if (getrandom(&number, sizeof number, GRND_NONBLOCK) == sizeof number)
+    if (pa_random_number(&number))
         return number;
-    return pa_hash_mix(pa_hash_mix(0, (uint64_t)syscall(SYS_gettid)),
+    return pa_hash_mix(pa_hash_mix((uint64_t)getpid() << 32, pa_thread_number()),
                        (uint64_t)pa_read_clock(CLOCK_REALTIME));
-}
-
-static atomic_bool *map_fork_detector(void) {
-    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED)
-        return NULL;
-    if (madvise(page, 1, MADV_WIPEONFORK) == 0)
-        return page;
-    munmap(page, 1);
-    return NULL;
 }
 
 bool pa_fork_lock_init(pa_fork_lock *lock) {
@@ -89,7 +63,7 @@ bool pa_fork_lock_init(pa_fork_lock *lock) {
         return false;
     lock->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     atomic_init(&lock->owner, getpid());
-    lock->unforked = map_fork_detector();
+    lock->unforked = pa_map_page_that_forks_clear();
     lock->has_forked = false;
     return true;
 }
@@ -124,7 +98,7 @@ bool pa_fork_lock_take(pa_fork_lock *lock) {
 uintptr_t pa_fork_lock_thread(pa_fork_lock *lock) {
     uintptr_t id = (uintptr_t)pthread_getspecific(lock->thread_ids);
     if (id == 0) {
-        id = (uintptr_t)syscall(SYS_gettid);
+        id = pa_thread_number();
         pthread_setspecific(lock->thread_ids, (void *)id); /* NOLINT(performance-no-int-to-ptr) */
     }
     return id;

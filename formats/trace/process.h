@@ -7,10 +7,11 @@
 #include <time.h>
 
 #include "base/buffer.h"
+#include "base/system.h"
 
 typedef struct pa_task_label {
     char id[24];
-    char name[24];
+    char name[PA_TASK_NAME_SIZE];
 } pa_task_label;
 
 pa_task_label pa_label_process(void);

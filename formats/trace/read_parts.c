@@ -2,6 +2,7 @@
  * an earlier. */
 #include <inttypes.h>
 
+#include "load_file.h"
 #include "model/parts.h"
 #include "trace/reading.h"
 
@@ -36,15 +37,31 @@ bool pa_trace_read_part(pa_trace_reading *trace) {
     return pa_trace_each(trace, PA_RECORDS_PART, read_part);
 }
 
+/* The loader put the path before the part's message, and will put it before this one. */
+static bool refuse_part(const pa_trace_reading *trace, const pa_trace_part *stored,
+                        pa_slice cause) {
+    if (pa_slice_skip(&cause, pa_spoken_name(trace->reading->path)))
+        pa_slice_skip(&cause, ": ");
+    return pa_fail_at_byte(trace->reading->err, PA_ERR_LIMIT, stored->offset,
+                           "in the part '%s': %s", pa_part_name(stored->part), cause.at);
+}
+
 static bool load_part(pa_trace_reading *trace, const pa_trace_part *stored) {
     pa_reading *reading = trace->reading;
     pa_slice file = pa_buffer_slice(&stored->file);
+    const pa_load_options *given = reading->options;
     pa_load_options options = {.size = sizeof options,
+                               .max_unpacked = given->max_unpacked,
+                               .max_name = given->max_name,
+                               .max_depth = given->max_depth,
+                               .max_memory = given->max_memory,
                                .format = pa_slice_starts(file, PA_TRACE_MAGIC) ? "trace" : "pstats",
                                .flags = IS_A_PART,
                                .jobs = 1};
     pa_error err;
     pa_profile *part = pa_load_memory(file.at, file.length, reading->path, &options, &err);
+    if (!part && err.code == PA_ERR_LIMIT)
+        return refuse_part(trace, stored, pa_slice_of(err.message));
     if (!part)
         return err.code != PA_ERR_MEMORY &&
                pa_reading_warn(reading, &unreadable_part, 1,

@@ -75,27 +75,10 @@ bool pa_trace_read_series(pa_trace_reading *trace) {
     return ok;
 }
 
-static int by_time(const void *context, uint32_t a, uint32_t b) {
-    const pa_point *points = context;
-    return (points[a].time > points[b].time) - (points[a].time < points[b].time);
-}
-
-static bool sort_points(pa_points *points) {
-    uint32_t *order = pa_sorted_ids(points->count, by_time, points->items);
-    pa_points sorted = {0};
-    bool ok = order && pa_array_reserve(&sorted, points->count);
-    for (; ok && sorted.count < points->count; sorted.count++)
-        sorted.items[sorted.count] = points->items[order[sorted.count]];
-    free(order);
-    pa_array_free(points);
-    *points = sorted;
-    return ok;
-}
-
 bool pa_trace_settle_series(pa_trace_reading *trace) {
     for (size_t id = 0; id < trace->series.count; id++)
         if (trace->series.items[id].is_unsorted &&
-            !sort_points(&trace->profile->series.items[id].points))
+            !pa_sort_points(&trace->profile->series.items[id].points))
             return false;
     return true;
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/inline.h"
-#include "base/pages.h"
+#include "base/system.h"
 #include "trace/nest_spans.h"
 
 enum {

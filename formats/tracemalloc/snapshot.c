@@ -73,7 +73,7 @@ static const char *telling_end(const char *path) {
 }
 
 static uint32_t add_function(snapshot *s, const char *file, uint32_t line) {
-    pa_function function = {.name = "[unknown]", .role = PA_ROLE_PLUMBING};
+    pa_function function = {.name = PA_UNKNOWN_NAME, .role = PA_ROLE_PLUMBING};
     if (strcmp(file, "<unknown>") != 0) {
         s->name.count = 0;
         if (!pa_buffer_printf(&s->name, "%s:%" PRIu32, telling_end(file), line))

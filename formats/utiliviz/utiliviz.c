@@ -264,20 +264,12 @@ static bool read_json(recording *r) {
     return ok;
 }
 
-static int by_time(const void *a, const void *b) {
-    int64_t left = ((const pa_point *)a)->time;
-    int64_t right = ((const pa_point *)b)->time;
-    return (left > right) - (left < right);
-}
-
 static bool read_data(pa_reading *reading) {
     recording r = {.reading = reading};
     bool is_pickle = pa_input_need(reading->input, 1) && *reading->input->at == '\x80';
     bool ok = pa_begin_series(reading->profile) && (is_pickle ? read_pickle(&r) : read_json(&r));
-    for (size_t id = 0; ok && id < reading->profile->series.count; id++) {
-        pa_points points = reading->profile->series.items[id].points;
-        qsort(points.items, points.count, sizeof *points.items, by_time);
-    }
+    for (size_t id = 0; ok && id < reading->profile->series.count; id++)
+        ok = pa_sort_points(&reading->profile->series.items[id].points);
     pa_array_free(&r.figures);
     pa_array_free(&r.feeds);
     pa_array_free(&r.name);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
-#include "codecs/utf8_check.h"
+#include "codecs/utf8.h"
 
 static const pa_concern text_altered = {"altered-names", true};
 static const pa_concern names_suffixed = {"suffixed-names", false};
@@ -13,7 +13,7 @@ const char *pa_base_name(const char *path) {
     return slash && slash[1] ? slash + 1 : path;
 }
 
-static bool respell(pa_buffer *spelt, const pa_spelling *spelling, pa_slice text) {
+static bool respell(pa_buffer *spelt, const pa_spelling_rules *spelling, pa_slice text) {
     bool ok = true;
     for (size_t place = 0; ok && place < text.length;) {
         pa_slice rest = pa_slice_after(text, place);
@@ -30,7 +30,8 @@ static bool respell(pa_buffer *spelt, const pa_spelling *spelling, pa_slice text
     return ok;
 }
 
-const char *pa_spell_text(pa_writing *writing, const pa_spelling *spelling, const char *text) {
+const char *pa_spell_text(pa_writing *writing, const pa_spelling_rules *spelling,
+                          const char *text) {
     pa_buffer spelt = {0};
     if (!respell(&spelt, spelling, pa_slice_of(text))) {
         text = NULL;
@@ -77,7 +78,7 @@ static bool mark_used(const pa_writing *writing, bool *used) {
     return true;
 }
 
-static bool spell_function(pa_writing *writing, const pa_spelling *spelling,
+static bool spell_function(pa_writing *writing, const pa_spelling_rules *spelling,
                            pa_function *function) {
     if (!*function->name)
         function->name = "[no name]";
@@ -105,7 +106,7 @@ typedef struct namesakes {
 
 typedef struct namer {
     pa_writing *writing;
-    const pa_spelling *spelling;
+    const pa_spelling_rules *spelling;
     pa_profile *taken;      /* a dictionary of the spellings */
     uint32_t *spelling_of;  /* by function */
     namesakes *by_spelling; /* before any suffix */
@@ -161,7 +162,7 @@ static bool set_apart(namer *n, pa_function *spelt) {
                            n->writing->target, spelt->name);
 }
 
-const pa_function *pa_spell_functions(pa_writing *writing, const pa_spelling *spelling) {
+const pa_function *pa_spell_functions(pa_writing *writing, const pa_spelling_rules *spelling) {
     size_t count = writing->profile->functions.count;
     pa_function *spelt = pa_arena_array(&writing->arena, pa_function, count);
     pa_arena arena = {0};

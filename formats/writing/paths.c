@@ -29,7 +29,7 @@ bool pa_path_move(pa_path *path, const pa_stacks *stacks, uint32_t node) {
 
 static int by_time(const void *context, uint32_t a, uint32_t b) {
     const pa_moment *moments = context;
-    return (moments[a].time > moments[b].time) - (moments[a].time < moments[b].time);
+    return PA_COMPARE(moments[a].time, moments[b].time);
 }
 
 bool pa_group_samples(pa_writing *writing, pa_groups *by_track) {

@@ -1,12 +1,11 @@
-#define _GNU_SOURCE /* NOLINT: for sched_getaffinity */
 #include "base/crew.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
+
+#include "base/system.h"
 
 enum {
     /* Results are taken by one thread, so more rarely gain time, and each holds an input. */
@@ -29,21 +28,11 @@ struct pa_crew {
     bool is_dismissed;
 };
 
-static long usable_cores(void) {
-#ifdef __linux__
-    cpu_set_t usable;
-    if (sched_getaffinity(0, sizeof usable, &usable) == 0)
-        return CPU_COUNT(&usable);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? online : 1;
-}
-
 size_t pa_job_count(uint64_t jobs) {
     if (jobs)
         return jobs < MOST_JOBS ? (size_t)jobs : MOST_JOBS;
-    long cores = usable_cores();
-    return cores < MOST_DEFAULT_JOBS ? (size_t)cores : MOST_DEFAULT_JOBS;
+    size_t cores = pa_usable_cores();
+    return cores < MOST_DEFAULT_JOBS ? cores : MOST_DEFAULT_JOBS;
 }
 
 static void *task_at(const pa_crew *crew, size_t number) {

@@ -53,6 +53,11 @@ static inline bool pa_slice_skip(pa_slice *slice, const char *prefix) {
     return true;
 }
 
+/* Either may be NULL. */
+static inline bool pa_same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 static inline bool pa_is_digit(char c) {
     return c >= '0' && c <= '9';
 }

@@ -72,5 +72,5 @@ bool pa_sort_first_ids(uint32_t *ids, size_t count, size_t wanted, pa_compare_fn
 
 int pa_compare_falling(const void *values, uint32_t a, uint32_t b) {
     const double *value = values;
-    return (value[a] < value[b]) - (value[a] > value[b]);
+    return PA_COMPARE(value[b], value[a]);
 }

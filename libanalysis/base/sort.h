@@ -7,6 +7,9 @@
 /* Negative if `a` comes first, positive if `b` does. */
 typedef int pa_compare_fn(const void *context, uint32_t a, uint32_t b);
 
+/* Such a result for two numbers of any one type. It evaluates them twice. */
+#define PA_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 bool pa_sort_ids(uint32_t *ids, size_t count, pa_compare_fn *compare, const void *context);
 
 /* The ids below `count` in a stable order, for the caller to free. NULL on failure. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/sort.h"
 
 /* Beyond this the table of scores is too large, and only equal lines pair. */
 #define MOST_CELLS ((size_t)1 << 24)
@@ -31,7 +32,7 @@ static float likeness(pa_spots olds, size_t i, pa_spots news, size_t j) {
 static int compare_spots(const pa_spot *a, const pa_spot *b) {
     if (a->line != b->line)
         return a->line < b->line ? -1 : 1;
-    return (a->column > b->column) - (a->column < b->column);
+    return PA_COMPARE(a->column, b->column);
 }
 
 /* Gives how many paired. */

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 enum {
     FILTER_WIDTH = 5,
     FEWEST_DIFFERENCES = 3,
@@ -19,7 +21,7 @@ enum {
 static int by_value(const void *a, const void *b) {
     double left = *(const double *)a;
     double right = *(const double *)b;
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 double pa_median_of(const double *values, size_t count, double *scratch) {

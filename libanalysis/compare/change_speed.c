@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/sort.h"
 #include "compare/change_points.h"
 
 enum {
@@ -27,7 +28,7 @@ typedef struct vote {
 static int by_ratio(const void *a, const void *b) {
     double left = ((const vote *)a)->log_ratio;
     double right = ((const vote *)b)->log_ratio;
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 static double self_cost(const pa_history *history, size_t item, size_t run) {

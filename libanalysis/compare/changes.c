@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "base/sort.h"
 #include "compare/change_evidence.h"
 #include "compare/change_speed.h"
 
@@ -107,7 +108,7 @@ static int by_commit_then_size(const void *a, const void *b) {
     double excess = (left->after - left->before) - (right->after - right->before);
     if (are_items && excess != 0)
         return excess > 0 ? -1 : 1;
-    return (left->item > right->item) - (left->item < right->item);
+    return PA_COMPARE(left->item, right->item);
 }
 
 static bool is_step_of_item(const pa_change *change) {

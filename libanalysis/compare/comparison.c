@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/pattern.h"
+#include "base/slice.h"
 
 pa_comparison *pa_comparison_new(void) {
     return calloc(1, sizeof(pa_comparison));
@@ -43,14 +44,10 @@ static uint32_t place_of(pa_comparison *comparison, const pa_spelling *spelling)
                : PA_NONE;
 }
 
-static bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool spells(const pa_spelling *known, const pa_run_item *item) {
     return known->line == item->line && known->column == item->column &&
-           same_text(known->name, item->name) && same_text(known->file, item->file) &&
-           same_text(known->object, item->object) && same_text(known->detail, item->detail);
+           pa_same_text(known->name, item->name) && pa_same_text(known->file, item->file) &&
+           pa_same_text(known->object, item->object) && pa_same_text(known->detail, item->detail);
 }
 
 static uint32_t hash_item(const pa_run_item *item) {
@@ -135,7 +132,7 @@ static const void *copy_of(pa_arena *arena, const void *items, size_t count, siz
 
 static bool keep(pa_comparison *comparison, pa_side side, const pa_run *run) {
     pa_arena *arena = &comparison->arena;
-    pa_kept_run kept = {*run, side, pa_arena_array(arena, pa_measure, run->item_count)};
+    pa_kept_run kept = {*run, side, pa_arena_array(arena, pa_run_measure, run->item_count)};
     pa_run *about = &kept.about;
     about->items = NULL;
     about->edges = copy_of(arena, run->edges, run->edge_count, sizeof *run->edges);
@@ -149,8 +146,8 @@ static bool keep(pa_comparison *comparison, pa_side side, const pa_run *run) {
         const pa_run_item *item = &run->items[i];
         uint32_t id = spelling_of(comparison, item, i ? kept.measures[i - 1].spelling + 1 : 0);
         kept.measures[i] =
-            (pa_measure){id,          item->estimated != 0, item->self, item->cumulative,
-                         item->calls, item->primitive_calls};
+            (pa_run_measure){id,          item->estimated != 0, item->self, item->cumulative,
+                             item->calls, item->primitive_calls};
         ok = id != PA_NONE;
     }
     return ok && pa_array_push(&comparison->runs, kept);

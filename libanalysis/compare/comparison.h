@@ -13,16 +13,16 @@ typedef struct pa_spelling {
     pa_role role;
 } pa_spelling;
 
-typedef struct pa_measure {
+typedef struct pa_run_measure {
     uint32_t spelling;
     bool estimated;
     double self, cumulative, calls, primitive_calls;
-} pa_measure;
+} pa_run_measure;
 
 typedef struct pa_kept_run {
     pa_run about; /* with interned strings, edges and nodes of its own, and no items */
     pa_side side;
-    pa_measure *measures; /* in place of the items */
+    pa_run_measure *measures; /* in place of the items */
 } pa_kept_run;
 
 struct pa_comparison {

@@ -148,7 +148,7 @@ static int by_rank(const void *findings, uint32_t a, uint32_t b) {
         return left->function ? -1 : 1;
     double left_size = isnan(left->share) ? 0 : fabs(left->share);
     double right_size = isnan(right->share) ? 0 : fabs(right->share);
-    return (left_size < right_size) - (left_size > right_size);
+    return PA_COMPARE(right_size, left_size);
 }
 
 static bool order_findings(pa_diff *diff) {

@@ -26,25 +26,23 @@ enum {
 };
 
 /* clang-format off */
-#define CELL(key, heading, type) {{key, heading, type, false, NULL}, PA_FROM_CELL}
-
 static const pa_column_spec columns[COLUMN_COUNT] = {
-    [FUNCTION] = CELL("function", "function", PA_COLUMN_FUNCTION),
-    [BEFORE] = CELL("before", "self before", PA_COLUMN_COST),
-    [AFTER] = CELL("after", "self after", PA_COLUMN_COST),
-    [CHANGE] = CELL("change", "change", PA_COLUMN_COST),
-    [RELATIVE_CHANGE] = CELL("relative_change", "%", PA_COLUMN_SHARE),
-    [CUMULATIVE_BEFORE] = CELL("cumulative_before", "cum before", PA_COLUMN_COST),
-    [CUMULATIVE_AFTER] = CELL("cumulative_after", "cum after", PA_COLUMN_COST),
-    [CUMULATIVE_CHANGE] = CELL("cumulative_change", "cum change", PA_COLUMN_COST),
-    [CALLS_BEFORE] = CELL("calls_before", "calls before", PA_COLUMN_COUNT),
-    [CALLS_AFTER] = CELL("calls_after", "calls after", PA_COLUMN_COUNT),
-    [STATUS] = CELL("status", "status", PA_COLUMN_TEXT),
-    [NOTE] = CELL("note", "note", PA_COLUMN_TEXT),
-    [GATED_CHANGE] = CELL("gated_change", "gated % of run", PA_COLUMN_SHARE),
-    [FAILS] = CELL("fails", NULL, PA_COLUMN_FLAG),
-    [SOURCE] = CELL("source", "source", PA_COLUMN_TEXT),
-    [UNIT] = CELL("unit", NULL, PA_COLUMN_TEXT),
+    [FUNCTION] = PA_CELL_COLUMN("function", "function", PA_COLUMN_FUNCTION),
+    [BEFORE] = PA_CELL_COLUMN("before", "self before", PA_COLUMN_COST),
+    [AFTER] = PA_CELL_COLUMN("after", "self after", PA_COLUMN_COST),
+    [CHANGE] = PA_CELL_COLUMN("change", "change", PA_COLUMN_COST),
+    [RELATIVE_CHANGE] = PA_CELL_COLUMN("relative_change", "%", PA_COLUMN_SHARE),
+    [CUMULATIVE_BEFORE] = PA_CELL_COLUMN("cumulative_before", "cum before", PA_COLUMN_COST),
+    [CUMULATIVE_AFTER] = PA_CELL_COLUMN("cumulative_after", "cum after", PA_COLUMN_COST),
+    [CUMULATIVE_CHANGE] = PA_CELL_COLUMN("cumulative_change", "cum change", PA_COLUMN_COST),
+    [CALLS_BEFORE] = PA_CELL_COLUMN("calls_before", "calls before", PA_COLUMN_COUNT),
+    [CALLS_AFTER] = PA_CELL_COLUMN("calls_after", "calls after", PA_COLUMN_COUNT),
+    [STATUS] = PA_CELL_COLUMN("status", "status", PA_COLUMN_TEXT),
+    [NOTE] = PA_CELL_COLUMN("note", "note", PA_COLUMN_TEXT),
+    [GATED_CHANGE] = PA_CELL_COLUMN("gated_change", "gated % of run", PA_COLUMN_SHARE),
+    [FAILS] = PA_CELL_COLUMN("fails", NULL, PA_COLUMN_FLAG),
+    [SOURCE] = PA_CELL_COLUMN("source", "source", PA_COLUMN_TEXT),
+    [UNIT] = PA_CELL_COLUMN("unit", NULL, PA_COLUMN_TEXT),
     [ESTIMATED] = {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
 };
 /* clang-format on */

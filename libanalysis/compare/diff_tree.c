@@ -6,17 +6,15 @@
 #include "table/order.h"
 
 /* clang-format off */
-#define CELL(key, heading, type) {{key, heading, type, false, NULL}, PA_FROM_CELL}
-
 static const pa_column_spec columns[] = {
-    CELL("function", "function", PA_COLUMN_FUNCTION),
-    CELL("before", "before", PA_COLUMN_COST),
-    CELL("after", "after", PA_COLUMN_COST),
-    CELL("change", "change", PA_COLUMN_COST),
-    CELL("self_before", NULL, PA_COLUMN_COST),
-    CELL("self_after", NULL, PA_COLUMN_COST),
-    CELL("status", "status", PA_COLUMN_TEXT),
-    CELL("fails", NULL, PA_COLUMN_FLAG),
+    PA_CELL_COLUMN("function", "function", PA_COLUMN_FUNCTION),
+    PA_CELL_COLUMN("before", "before", PA_COLUMN_COST),
+    PA_CELL_COLUMN("after", "after", PA_COLUMN_COST),
+    PA_CELL_COLUMN("change", "change", PA_COLUMN_COST),
+    PA_CELL_COLUMN("self_before", NULL, PA_COLUMN_COST),
+    PA_CELL_COLUMN("self_after", NULL, PA_COLUMN_COST),
+    PA_CELL_COLUMN("status", "status", PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("fails", NULL, PA_COLUMN_FLAG),
     {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
     {{"depth", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_DEPTH},
 };

@@ -22,7 +22,7 @@ static double *new_figures(pa_matched *matched, size_t rows) {
 }
 
 /* A profile that counts calls may still not know how often its root ran. */
-static double entries_of(const pa_measure *measure) {
+static double entries_of(const pa_run_measure *measure) {
     return measure->primitive_calls > 0 ? measure->primitive_calls : fmax(1, measure->calls);
 }
 
@@ -31,7 +31,7 @@ static void add_measures(pa_matched *matched, uint32_t index, uint32_t *last_run
     const pa_kept_run *run = matched->runs[index];
     size_t counted = 0;
     for (size_t i = 0; i < run->about.item_count; i++) {
-        const pa_measure *measure = &run->measures[i];
+        const pa_run_measure *measure = &run->measures[i];
         uint32_t id = pa_item_at(matched, run, i);
         pa_item *item = &matched->items[id];
         size_t cell = (size_t)id * matched->run_count + index;
@@ -120,7 +120,7 @@ static bool add_edges_of(edging *e, uint32_t index) {
         pa_run_edge edge = run->about.edges[i];
         pa_arc arc = {pa_item_at(matched, run, edge.caller), pa_item_at(matched, run, edge.callee)};
         if (isnan(edge.cumulative)) {
-            const pa_measure *callee = &run->measures[edge.callee];
+            const pa_run_measure *callee = &run->measures[edge.callee];
             edge.cumulative = callee->cumulative * pa_ratio(edge.calls, callee->calls, 0);
         }
         if (arc.from != arc.to)
@@ -129,7 +129,7 @@ static bool add_edges_of(edging *e, uint32_t index) {
             return false;
     }
     for (size_t i = 0; i < run->about.item_count; i++) {
-        const pa_measure *root = &run->measures[i];
+        const pa_run_measure *root = &run->measures[i];
         pa_arc arc = {pa_top_level(matched), pa_item_at(matched, run, i)};
         /* Without edges, cumulative costs overlap in ways that nothing records. */
         double cost = run->about.edge_count ? root->cumulative : root->self;

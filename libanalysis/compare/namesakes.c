@@ -60,7 +60,7 @@ static void count_usage(grouping *g, uint32_t index) {
     const pa_kept_run *run = g->matched->runs[index];
     double runs = g->matched->sides[run->side].count;
     for (size_t i = 0; i < run->about.item_count; i++) {
-        const pa_measure *measure = &run->measures[i];
+        const pa_run_measure *measure = &run->measures[i];
         usage *used = &g->usages[measure->spelling];
         used->runs[run->side]++;
         used->run_mask |= (uint64_t)1 << index % 64;
@@ -79,7 +79,7 @@ static int by_position(const void *spellings, uint32_t a, uint32_t b) {
     const pa_spelling *right = (const pa_spelling *)spellings + b;
     if (left->line != right->line)
         return left->line < right->line ? -1 : 1;
-    return (left->column > right->column) - (left->column < right->column);
+    return PA_COMPARE(left->column, right->column);
 }
 
 static void set_item(pa_matched *matched, uint32_t spelling, uint32_t item) {

@@ -8,6 +8,7 @@
 #include "model/derive.h"
 #include "model/parts.h"
 #include "model/tally.h"
+#include "table/table.h"
 
 /* Narrower than a pixel of a flame graph. */
 #define LEAST_TREE_PERCENT 0.05
@@ -55,18 +56,6 @@ static pa_run_item item_of(const pa_function *function, pa_figures figures) {
                          .estimated = (figures.flags & PA_ESTIMATED) != 0};
 }
 
-static double number_at(const pa_table *table, size_t row, const char *key) {
-    return pa_table_number(table, row, pa_table_find_column(table, key));
-}
-
-static const char *text_at(const pa_table *table, size_t row, const char *key) {
-    return pa_table_text(table, row, pa_table_find_column(table, key));
-}
-
-static const pa_function *function_at(const pa_table *table, size_t row) {
-    return pa_table_function(table, row, pa_table_find_column(table, "function"));
-}
-
 typedef struct walk {
     const pa_table *table;
     pa_ids above;            /* the nodes from a top row down to the last one added */
@@ -77,6 +66,7 @@ typedef bool row_fn(owned_run *own, walk *w, size_t row);
 
 static bool walk_view(owned_run *own, const char *view, double min_percent, walk w, row_fn *add) {
     pa_view_options options = {.size = sizeof options,
+                               .flags = PA_VIEW_SHARED,
                                .min_percent = min_percent,
                                .metric = pa_profile_metric(own->profile, own->metric)->name};
     pa_table *table = pa_view_run(own->profile, view, &options, own->err);
@@ -99,14 +89,14 @@ static bool walk_view(owned_run *own, const char *view, double min_percent, walk
 
 static bool add_node(owned_run *own, walk *w, size_t row, uint32_t item) {
     pa_array_truncate(&w->above, pa_table_row(w->table, row)->depth);
-    double cost = number_at(w->table, row, "cumulative");
+    double cost = pa_number_at(w->table, row, "cumulative");
     pa_run_node node = {w->above.count ? w->above.items[w->above.count - 1] : PA_NO_PARENT, item,
-                        isnan(cost) ? 0 : cost, number_at(w->table, row, "estimated") > 0};
+                        isnan(cost) ? 0 : cost, pa_number_at(w->table, row, "estimated") > 0};
     return pa_array_push(&w->above, (uint32_t)own->nodes.count) && pa_array_push(&own->nodes, node);
 }
 
 static bool add_tree_row(owned_run *own, walk *w, size_t row) {
-    return add_node(own, w, row, w->item_of[function_at(w->table, row)->id]);
+    return add_node(own, w, row, w->item_of[pa_function_at(w->table, row)->id]);
 }
 
 static bool add_totals(owned_run *own, const pa_totals *totals, uint32_t metric) {
@@ -149,14 +139,14 @@ static bool gather_functions(owned_run *own) {
 }
 
 static bool add_block(owned_run *own, walk *w, size_t row) {
-    double calls = number_at(w->table, row, "calls");
+    double calls = pa_number_at(w->table, row, "calls");
     uint32_t id = (uint32_t)own->items.count;
-    pa_run_item item = {.name = text_at(w->table, row, "path"),
-                        .self = number_at(w->table, row, "self"),
-                        .cumulative = number_at(w->table, row, "cumulative"),
+    pa_run_item item = {.name = pa_text_at(w->table, row, "path"),
+                        .self = pa_number_at(w->table, row, "self"),
+                        .cumulative = pa_number_at(w->table, row, "cumulative"),
                         .calls = isnan(calls) ? 1 : calls,
                         .role = PA_ROLE_BLOCK,
-                        .estimated = number_at(w->table, row, "estimated") > 0};
+                        .estimated = pa_number_at(w->table, row, "estimated") > 0};
     item.primitive_calls = item.calls;
     if (!keep_text(own, &item.name) || !add_item(own, item) || !add_node(own, w, row, id))
         return false;
@@ -167,14 +157,14 @@ static bool add_block(owned_run *own, walk *w, size_t row) {
 
 static bool add_costed(owned_run *own, const walk *w, size_t row, const char *cost_key,
                        const char *count_key) {
-    double cost = number_at(w->table, row, cost_key);
-    double count = number_at(w->table, row, count_key);
-    double cumulative = number_at(w->table, row, "cumulative");
+    double cost = pa_number_at(w->table, row, cost_key);
+    double count = pa_number_at(w->table, row, count_key);
+    double cumulative = pa_number_at(w->table, row, "cumulative");
     pa_figures figures = {{cost, isnan(cumulative) ? cost : cumulative},
                           {count, count},
-                          number_at(w->table, row, "estimated") > 0 ? PA_ESTIMATED : 0};
-    pa_run_item item = item_of(function_at(w->table, row), figures);
-    item.detail = text_at(w->table, row, "source");
+                          pa_number_at(w->table, row, "estimated") > 0 ? PA_ESTIMATED : 0};
+    pa_run_item item = item_of(pa_function_at(w->table, row), figures);
+    item.detail = pa_text_at(w->table, row, "source");
     return isnan(cost) ||
            (keep_text(own, &item.name) && keep_text(own, &item.file) &&
             keep_text(own, &item.object) && keep_text(own, &item.detail) && add_item(own, item));
@@ -191,16 +181,16 @@ static bool add_kernel(owned_run *own, walk *w, size_t row) {
 /* Tracks are named by process ids, which no two runs share, so namesakes go by their order. */
 static bool add_series_figure(owned_run *own, const walk *w, size_t row, const char *key,
                               const char *word) {
-    const char *name = text_at(w->table, row, "name");
+    const char *name = pa_text_at(w->table, row, "name");
     size_t ordinal = 1;
     for (size_t earlier = 0; earlier < row; earlier++)
-        ordinal += strcmp(text_at(w->table, earlier, "name"), name) == 0;
-    double value = number_at(w->table, row, key);
+        ordinal += strcmp(pa_text_at(w->table, earlier, "name"), name) == 0;
+    double value = pa_number_at(w->table, row, key);
     pa_buffer label = {0};
     bool ok = ordinal > 1 ? pa_buffer_printf(&label, "%s #%zu %s", name, ordinal, word)
                           : pa_buffer_printf(&label, "%s %s", name, word);
     pa_run_item item = {.name = label.items,
-                        .detail = text_at(w->table, row, "unit"),
+                        .detail = pa_text_at(w->table, row, "unit"),
                         .self = value,
                         .cumulative = value,
                         .calls = NAN,

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 double pa_mean(const double *figures, pa_run_range runs) {
     double sum = 0;
     for (uint32_t i = 0; i < runs.count; i++)
@@ -41,7 +43,7 @@ double pa_median(const double *figures, pa_run_range runs, double *scratch) {
 static int by_value(const void *a, const void *b) {
     double left = ((const pa_weighted *)a)->value;
     double right = ((const pa_weighted *)b)->value;
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 void pa_sort_weighted(pa_weighted *values, size_t count) {

@@ -10,7 +10,7 @@ static int by_device(const void *tracks, uint32_t a, uint32_t b) {
     const pa_track *right = (const pa_track *)tracks + b;
     int order = pa_compare_naturally(left->rank, right->rank);
     if (order == 0)
-        order = (left->origin > right->origin) - (left->origin < right->origin);
+        order = PA_COMPARE(left->origin, right->origin);
     if (order == 0)
         order = pa_compare_naturally(left->device, right->device);
     /* One file can hold several hosts' traces, each with a device 0 under a process of its own. */
@@ -20,23 +20,19 @@ static int by_device(const void *tracks, uint32_t a, uint32_t b) {
 static int by_start(const void *events, uint32_t a, uint32_t b) {
     int64_t left = ((const pa_event *)events)[a].start;
     int64_t right = ((const pa_event *)events)[b].start;
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 /* By track: a number that the tracks of one device share, and that is below the count of tracks. */
 static uint32_t *number_devices(const pa_profile *profile, pa_arena *scratch) {
+    const pa_track *tracks = profile->tracks.items;
     size_t count = profile->tracks.count;
-    uint32_t *order = pa_arena_array(scratch, uint32_t, count);
-    uint32_t *numbers = pa_arena_array(scratch, uint32_t, count);
-    if (scratch->failed)
-        return NULL;
-    for (uint32_t id = 0; id < count; id++)
-        order[id] = id;
-    if (!pa_sort_ids(order, count, by_device, profile->tracks.items))
-        return NULL;
-    for (size_t i = 1; i < count; i++)
+    uint32_t *order = pa_sorted_ids(count, by_device, tracks);
+    uint32_t *numbers = order ? pa_arena_array(scratch, uint32_t, count) : NULL;
+    for (size_t i = 1; numbers && i < count; i++)
         numbers[order[i]] =
-            numbers[order[i - 1]] + (by_device(profile->tracks.items, order[i - 1], order[i]) != 0);
+            numbers[order[i - 1]] + (by_device(tracks, order[i - 1], order[i]) != 0);
+    free(order);
     return numbers;
 }
 

@@ -4,15 +4,8 @@
 #define PA_GRAPH_FILTER_SPANS_H
 
 #include "analysis/select.h"
+#include "graph/windows.h"
 #include "model/spans.h"
-
-/* From `start` up to, not including, `end`. */
-typedef struct pa_window {
-    int64_t start, end;
-} pa_window;
-
-/* In the order of time, and apart from each other. */
-typedef PA_ARRAY(pa_window) pa_windows;
 
 /* `filter` is root, focus, ignore or hide, and `matched` is by function. */
 bool pa_filter_spans(pa_spans *spans, pa_filter filter, const bool *matched);

@@ -183,8 +183,7 @@ bool pa_root_stacks_by_track(pa_stacks *stacks, const uint32_t *function_of, uin
     for (uint32_t id = 0; ok && id < stacks->samples.count; id++) {
         pa_sample sample = stacks->samples.items[id];
         uint32_t function = sample.track == PA_NONE ? untracked : function_of[sample.track];
-        uint32_t root =
-            pa_stacks_node(&r.fresh, PA_STACK_BASE, pa_stacks_frame(&r.fresh, function, 0));
+        uint32_t root = pa_stacks_child(&r.fresh, PA_STACK_BASE, function);
         ok = place_under(&r, root, sample.node, root_of, &pending) && keep_sample(&r, id, 1);
     }
     free(root_of);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/bisect.h"
 #include "graph/filter_stacks.h"
 
 /* The value that holds at a window's start is carried into it, and a gap follows its end. */
@@ -68,26 +67,6 @@ typedef struct matches {
     pa_windows everywhere;
 } matches;
 
-static int by_start(const void *a, const void *b) {
-    int64_t left = ((const pa_window *)a)->start;
-    int64_t right = ((const pa_window *)b)->start;
-    return (left > right) - (left < right);
-}
-
-static void unite(pa_windows *windows) {
-    if (windows->count == 0)
-        return;
-    qsort(windows->items, windows->count, sizeof *windows->items, by_start);
-    pa_window *last = windows->items;
-    for (const pa_window *each = last + 1; each < windows->items + windows->count; each++) {
-        if (each->start > last->end)
-            *++last = *each;
-        else if (each->end > last->end)
-            last->end = each->end;
-    }
-    windows->count = (size_t)(last - windows->items) + 1;
-}
-
 static bool find_windows(matches *m, const bool *matched) {
     const pa_profile *profile = m->profile;
     for (size_t i = 0; i < profile->spans.pieces.count; i++) {
@@ -100,22 +79,16 @@ static bool find_windows(matches *m, const bool *matched) {
             return false;
     }
     for (size_t track = 0; track < profile->tracks.count; track++)
-        unite(&m->by_track[track]);
+        pa_windows_unite(&m->by_track[track]);
     for (size_t origin = 0; origin < profile->origins.count; origin++)
-        unite(&m->by_origin[origin]);
-    unite(&m->everywhere);
+        pa_windows_unite(&m->by_origin[origin]);
+    pa_windows_unite(&m->everywhere);
     return true;
 }
 
 static const pa_windows *windows_of(const matches *m, uint32_t track) {
     return m->by_track[track].count ? &m->by_track[track]
                                     : &m->by_origin[m->profile->tracks.items[track].origin];
-}
-
-static bool is_within(const pa_windows *windows, int64_t time) {
-    size_t at;
-    PA_BISECT(at, windows->count, windows->items[at].end <= time);
-    return at < windows->count && windows->items[at].start <= time;
 }
 
 static bool keep_matches(pa_profile *profile, const matches *m, const bool *matched) {
@@ -135,7 +108,7 @@ static bool keep_matches(pa_profile *profile, const matches *m, const bool *matc
     for (size_t i = 0; i < spans->events.count; i++) {
         pa_event event = spans->events.items[i];
         if (event.host_track != PA_NONE &&
-            is_within(windows_of(m, event.host_track), event.host_time))
+            pa_windows_hold(windows_of(m, event.host_track), event.host_time))
             spans->events.items[kept++] = event;
     }
     spans->events.count = kept;

@@ -31,15 +31,8 @@ static bool index_piece(void *context, pa_span_visit *visit, const pa_span_visit
     size_t piece = (size_t)(visit->span - e->pieces);
     e->parent_of[piece] = parent ? (uint32_t)(parent->span - e->pieces) : PA_NONE;
     e->path_of[piece] = visit->mark =
-        pa_stacks_node(&e->paths, parent ? parent->mark : PA_STACK_BASE,
-                       pa_stacks_frame(&e->paths, visit->span->function, 0));
+        pa_stacks_child(&e->paths, parent ? parent->mark : PA_STACK_BASE, visit->span->function);
     return visit->mark != PA_NONE;
-}
-
-static bool pass_by(void *context, const pa_span_visit *visit) {
-    (void)context;
-    (void)visit;
-    return true;
 }
 
 pa_gap_explainer *pa_gap_explainer_new(const pa_profile *profile) {
@@ -51,7 +44,7 @@ pa_gap_explainer *pa_gap_explainer_new(const pa_profile *profile) {
     e->parent_of = pa_arena_array(&e->arena, uint32_t, profile->spans.pieces.count);
     e->path_of = pa_arena_array(&e->arena, uint32_t, profile->spans.pieces.count);
     if (!e->arena.failed &&
-        pa_spans_walk(&profile->spans, &(pa_span_visitor){index_piece, pass_by, e})) {
+        pa_spans_walk(&profile->spans, &(pa_span_visitor){index_piece, NULL, e})) {
         e->causes = pa_find_causes(profile, &e->paths, &e->arena);
         e->tallies = pa_arena_array(&e->arena, tally, e->paths.nodes.count + 1);
         e->counted = pa_arena_array(&e->arena, uint32_t, e->paths.nodes.count);

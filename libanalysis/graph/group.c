@@ -8,8 +8,6 @@
 #include "model/derive.h"
 #include "model/merge.h"
 
-#define UNKNOWN "[unknown]"
-
 /* The calls on an edge that goes are not calls of the collapsed function. */
 static bool drop_edges_to_self(pa_totals *totals) {
     pa_totals kept = {0};
@@ -53,7 +51,8 @@ bool pa_collapse_recursion(pa_profile *profile) {
 static bool to_file(void *context, pa_function *function) {
     (void)context;
     bool known = function->file && *function->file;
-    *function = (pa_function){.name = known ? function->file : UNKNOWN, .file = function->file};
+    *function =
+        (pa_function){.name = known ? function->file : PA_UNKNOWN_NAME, .file = function->file};
     if (strcmp(function->name, "~") == 0)
         function->name = "[built-in]";
     return true;
@@ -61,7 +60,7 @@ static bool to_file(void *context, pa_function *function) {
 
 static bool to_object(void *context, pa_function *function) {
     (void)context;
-    *function = (pa_function){.name = function->object ? function->object : UNKNOWN,
+    *function = (pa_function){.name = function->object ? function->object : PA_UNKNOWN_NAME,
                               .object = function->object};
     return true;
 }
@@ -98,7 +97,7 @@ static uint32_t add_group(pa_profile *profile, const char *name, const char *id)
                          : pa_buffer_printf(&label, "%s",
                                             name ? name
                                             : id ? id
-                                                 : UNKNOWN);
+                                                 : PA_UNKNOWN_NAME);
     uint32_t function =
         ok ? pa_profile_import_function(profile, (pa_function){.name = label.items}) : PA_NONE;
     pa_array_free(&label);

@@ -4,14 +4,13 @@
 #include "base/bisect.h"
 #include "graph/causes.h"
 #include "graph/group_costs.h"
+#include "graph/windows.h"
 #include "model/span_walk.h"
 
-typedef struct stretch {
-    int64_t start, end;
-    int64_t earlier; /* the length of all those before it */
-} stretch;
-
-typedef PA_ARRAY(stretch) stretches;
+typedef struct stretches {
+    pa_windows windows;
+    int64_t *earlier; /* by window, and one more: the length of all those before it */
+} stretches;
 
 typedef struct overlapper {
     pa_group_costs *costs;
@@ -29,7 +28,7 @@ static bool add_if_collective(overlapper *o, uint32_t function, uint32_t track, 
                               int64_t duration) {
     uint32_t group = group_of_track(o, track);
     return group == PA_NONE || !pa_is_communication(&o->profile->functions.items[function]) ||
-           pa_array_push(&o->collectives[group], (stretch){start, start + duration, 0});
+           pa_array_push(&o->collectives[group].windows, (pa_window){start, start + duration});
 }
 
 static bool find_collectives(overlapper *o) {
@@ -48,35 +47,19 @@ static bool find_collectives(overlapper *o) {
     return ok;
 }
 
-static int by_start(const void *a, const void *b) {
-    int64_t left = ((const stretch *)a)->start;
-    int64_t right = ((const stretch *)b)->start;
-    return (left > right) - (left < right);
-}
-
-static void unite(stretches *all) {
-    if (all->count == 0)
-        return;
-    qsort(all->items, all->count, sizeof *all->items, by_start);
-    stretch *last = all->items;
-    for (const stretch *each = last + 1; each < all->items + all->count; each++) {
-        if (each->start > last->end) {
-            last[1] = (stretch){each->start, each->end, last->earlier + (last->end - last->start)};
-            last++;
-        } else if (each->end > last->end) {
-            last->end = each->end;
-        }
-    }
-    all->count = (size_t)(last - all->items) + 1;
+static bool unite(stretches *all, pa_arena *arena) {
+    pa_windows_unite(&all->windows);
+    const pa_window *windows = all->windows.items;
+    all->earlier = pa_arena_array(arena, int64_t, all->windows.count + 1);
+    for (size_t i = 0; all->earlier && i < all->windows.count; i++)
+        all->earlier[i + 1] = all->earlier[i] + (windows[i].end - windows[i].start);
+    return all->earlier != NULL;
 }
 
 static int64_t length_before(const stretches *all, int64_t time) {
-    size_t after;
-    PA_BISECT(after, all->count, all->items[after].start < time);
-    if (after == 0)
-        return 0;
-    stretch last = all->items[after - 1];
-    return last.earlier + ((time < last.end ? time : last.end) - last.start);
+    size_t next = pa_windows_next(&all->windows, time);
+    bool has_begun = next < all->windows.count && all->windows.items[next].start < time;
+    return all->earlier[next] + (has_begun ? time - all->windows.items[next].start : 0);
 }
 
 /* NULL if the function has no cost there. */
@@ -107,7 +90,7 @@ static bool leave(void *context, const pa_span_visit *visit) {
     return true;
 }
 
-static bool measure(overlapper *o) {
+static bool measure(overlapper *o, pa_arena *scratch) {
     pa_group_costs *costs = o->costs;
     for (size_t function = 0; function < o->profile->functions.count; function++)
         o->group_of[function] = PA_NONE;
@@ -116,7 +99,8 @@ static bool measure(overlapper *o) {
     if (!find_collectives(o))
         return false;
     for (size_t group = 0; group < costs->groups.count; group++) {
-        unite(&o->collectives[group]);
+        if (!unite(&o->collectives[group], scratch))
+            return false;
         costs->groups.items[group].communication =
             pa_seconds(length_before(&o->collectives[group], INT64_MAX));
     }
@@ -130,9 +114,9 @@ bool pa_time_group_communication(pa_group_costs *costs, const pa_profile *profil
     overlapper o = {costs, profile, pa_arena_array(&scratch, uint32_t, profile->functions.count),
                     pa_arena_array(&scratch, stretches, costs->groups.count),
                     pa_arena_array(&scratch, uint32_t, profile->functions.count)};
-    bool ok = !scratch.failed && measure(&o);
+    bool ok = !scratch.failed && measure(&o, &scratch);
     for (size_t group = 0; o.collectives && group < costs->groups.count; group++)
-        pa_array_free(&o.collectives[group]);
+        pa_array_free(&o.collectives[group].windows);
     pa_arena_free(&scratch);
     return ok;
 }

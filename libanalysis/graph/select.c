@@ -116,6 +116,21 @@ static bool is_path_of_blocks(const pa_profile *profile, const char *text) {
     return strchr(text, '/') != NULL;
 }
 
+/* A path narrows step by step, so it cannot be one of several alternatives. */
+static bool find_path_of_blocks(const selector *s, const char **path) {
+    size_t count = 0;
+    *path = NULL;
+    for (size_t i = 0; i < s->selection->rules.count; i++) {
+        const pa_rule *rule = &s->selection->rules.items[i];
+        count += rule->filter == PA_FILTER_WITHIN;
+        if (rule->filter == PA_FILTER_WITHIN && is_path_of_blocks(s->profile, rule->argument))
+            *path = rule->argument;
+    }
+    return !*path || count == 1 ||
+           pa_fail(s->err, PA_ERR_USAGE,
+                   "the path of blocks '%.600s' must be the only within filter", *path);
+}
+
 static bool keep_within_block(selector *s, pa_slice name) {
     bool *matched = pa_arena_array(&s->arena, bool, s->profile->functions.count);
     for (size_t id = 0; matched && id < s->profile->functions.count; id++)
@@ -130,9 +145,11 @@ static bool filter_within(selector *s) {
         return lacks(s, "within", "timed blocks or spans");
     if (has_untimed_series(s->profile))
         return lacks(s, "within", "the time of each sample");
-    const char *pattern = pa_last_rule(s->selection, PA_FILTER_WITHIN)->argument;
-    if (is_path_of_blocks(s->profile, pattern)) {
-        for (pa_slice rest = pa_slice_of(pattern); rest.length;)
+    const char *path;
+    if (!find_path_of_blocks(s, &path))
+        return false;
+    if (path) {
+        for (pa_slice rest = pa_slice_of(path); rest.length;)
             if (!keep_within_block(s, pa_slice_field(&rest, '/')))
                 return false;
     } else {

@@ -15,6 +15,7 @@ typedef struct member {
     double weight;
     double calls;
     uint32_t node;
+    bool is_open;
 } member;
 
 typedef PA_ARRAY(member) members;
@@ -26,16 +27,22 @@ typedef struct stack_source {
     bool inverted;
     pa_stack_tree tree; /* top-down only, like `self` */
     double *self;       /* by node */
+    bool *is_open;      /* by node; NULL if none is */
     members all, found;
     uint32_t *child_of; /* by function, during one expansion: its branch plus one */
     pa_arena arena;
 } stack_source;
 
+static bool is_open(const stack_source *source, uint32_t node) {
+    return source->is_open && source->is_open[node];
+}
+
 static bool find_below(stack_source *source, uint32_t node) {
     const pa_stack_tree *tree = &source->tree;
     for (uint32_t child = tree->first_child[node]; child; child = tree->next_sibling[child])
-        if (!pa_array_push(&source->found, (member){tree->cumulative[child],
-                                                    tree->calls ? tree->calls[child] : 0, child}))
+        if (!pa_array_push(&source->found,
+                           (member){tree->cumulative[child], tree->calls ? tree->calls[child] : 0,
+                                    child, is_open(source, child)}))
             return false;
     return true;
 }
@@ -48,9 +55,10 @@ static bool find_above(stack_source *source, member below) {
 static bool find_leaves(stack_source *source) {
     const pa_stacks *stacks = source->stacks;
     for (uint32_t sample = 0; sample < stacks->samples.count; sample++) {
+        uint32_t node = stacks->samples.items[sample].node;
         member leaf = {pa_stacks_weight(stacks, sample, source->metric),
-                       pa_weight_at(&stacks->calls, sample, source->metric),
-                       stacks->samples.items[sample].node};
+                       pa_weight_at(&stacks->calls, sample, source->metric), node,
+                       is_open(source, node)};
         if ((leaf.weight != 0 || leaf.calls != 0) && !pa_array_push(&source->found, leaf))
             return false;
     }
@@ -89,6 +97,9 @@ static bool add_branches(stack_source *source, bool is_top, pa_branches *childre
         if (each.calls > 0)
             branch->figures.calls.all = pa_positive_part(branch->figures.calls.all) + each.calls;
         branch->weight += fabs(each.weight);
+        if (each.is_open)
+            branch->figures.flags |=
+                source->inverted && !is_top ? PA_ESTIMATED_CUMULATIVE : PA_ESTIMATED_COST;
         if (!source->inverted)
             branch->figures.cost.self += source->self[each.node];
         else if (is_top)
@@ -148,6 +159,16 @@ static bool weigh_nodes(stack_source *source) {
     return pa_stack_tree_init(&source->tree, stacks, source->metric, &source->arena);
 }
 
+static bool mark_open_nodes(stack_source *source) {
+    const pa_ids *open = &source->stacks->open_nodes;
+    if (open->count == 0)
+        return true;
+    source->is_open = pa_arena_array(&source->arena, bool, source->stacks->nodes.count);
+    for (size_t i = 0; source->is_open && i < open->count; i++)
+        source->is_open[open->items[i]] = true;
+    return source->is_open != NULL;
+}
+
 pa_tree_source *pa_tree_of_stacks(const pa_stacks *stacks, size_t function_count, uint32_t metric,
                                   bool inverted) {
     stack_source *source = malloc(sizeof *source);
@@ -158,7 +179,7 @@ pa_tree_source *pa_tree_of_stacks(const pa_stacks *stacks, size_t function_count
                              .metric = metric,
                              .inverted = inverted};
     source->child_of = pa_arena_array(&source->arena, uint32_t, function_count);
-    if (source->child_of && (inverted || weigh_nodes(source)))
+    if (source->child_of && mark_open_nodes(source) && (inverted || weigh_nodes(source)))
         return &source->base;
     close_source(&source->base);
     return NULL;

@@ -72,7 +72,7 @@ static bool name_empty_stacks(pa_profile *profile) {
             continue;
         uint32_t function =
             pa_profile_import_function(profile, (pa_function){.name = "[no stack]"});
-        sample->node = pa_stacks_node(stacks, PA_STACK_BASE, pa_stacks_frame(stacks, function, 0));
+        sample->node = pa_stacks_child(stacks, PA_STACK_BASE, function);
         if (sample->node == PA_NONE)
             return false;
     }

@@ -16,7 +16,7 @@ static int outer_first(const void *context, uint32_t a, uint32_t b) {
         return left->start < right->start ? -1 : 1;
     if (left->duration != right->duration)
         return left->duration > right->duration ? -1 : 1;
-    return (left->depth > right->depth) - (left->depth < right->depth);
+    return PA_COMPARE(left->depth, right->depth);
 }
 
 static bool sort_track(const pa_span *spans, uint32_t *ids, size_t count) {

@@ -40,12 +40,8 @@ bool pa_profile_has_only_blocks(const pa_profile *profile) {
 }
 
 static bool can_answer(const pa_profile *profile, uint32_t needs_any, const char *metric) {
-    if (!profile || !(profile->evidence & needs_any))
-        return false;
-    for (size_t id = 0; metric && id < profile->metrics.count; id++)
-        if (strcmp(profile->metrics.items[id].about.name, metric) == 0)
-            return true;
-    return !metric;
+    return profile && (profile->evidence & needs_any) &&
+           (!metric || pa_profile_find_metric(profile, metric) != PA_NONE);
 }
 
 const pa_profile *pa_profile_choose_part(const pa_profile *profile, uint32_t needs_any,

@@ -117,7 +117,7 @@ uint32_t pa_profile_track(pa_profile *profile, pa_track track) {
     return added ? id : PA_NONE;
 }
 
-static uint32_t find_metric(const pa_profile *profile, const char *name) {
+uint32_t pa_profile_find_metric(const pa_profile *profile, const char *name) {
     for (uint32_t id = 0; id < profile->metrics.count; id++)
         if (strcmp(profile->metrics.items[id].about.name, name) == 0)
             return id;
@@ -126,7 +126,8 @@ static uint32_t find_metric(const pa_profile *profile, const char *name) {
 
 static const char *unused_metric_name(pa_profile *profile, const char *name) {
     const char *unused = name;
-    for (unsigned number = 2; unused && find_metric(profile, unused) != PA_NONE; number++) {
+    for (unsigned number = 2; unused && pa_profile_find_metric(profile, unused) != PA_NONE;
+         number++) {
         pa_buffer numbered = {0};
         unused = pa_buffer_printf(&numbered, "%s.%u", name, number)
                      ? pa_profile_string(profile, pa_buffer_slice(&numbered))
@@ -153,7 +154,7 @@ uint32_t pa_profile_add_metric(pa_profile *profile, const char *name, const char
 }
 
 uint32_t pa_profile_choose_metric(const pa_profile *profile, const char *name, pa_error *err) {
-    uint32_t id = name ? find_metric(profile, name) : profile->default_metric;
+    uint32_t id = name ? pa_profile_find_metric(profile, name) : profile->default_metric;
     if (id != PA_NONE)
         return id;
     pa_buffer names = {0};

@@ -47,6 +47,9 @@ typedef struct pa_track {
     uint32_t origin;    /* the input that it came from; 0 for a reader */
 } pa_track;
 
+/* The name of code that has none, and of a thread or a file that is not known. */
+#define PA_UNKNOWN_NAME "[unknown]"
+
 typedef struct pa_metric_entry {
     pa_metric about;
     const char *recorded_name; /* about.name gains a suffix where two metrics share this one */
@@ -73,8 +76,8 @@ struct pa_profile {
     pa_warnings warnings;
     double calls;
     double leaked_bytes; /* before any selection, like the calls */
-    bool
-        lacks_device_work; /* a selection took it from between other work, which seems idle there */
+    /* A selection took it from between other work, so the device seems idle there. */
+    bool lacks_device_work;
 
     /* In nanoseconds, or PA_NO_TIME. The start is on the samples' clock, and by default is the time
      * of the earliest. The wall clock's reading at the start is counted from 1970. */
@@ -124,6 +127,9 @@ uint32_t pa_profile_track(pa_profile *profile, pa_track track);
 /* The id of the metric with this name, unit and clock, added if new, or PA_NONE on failure. */
 uint32_t pa_profile_add_metric(pa_profile *profile, const char *name, const char *unit,
                                pa_clock clock);
+
+/* PA_NONE if there is none of that name. */
+uint32_t pa_profile_find_metric(const pa_profile *profile, const char *name);
 
 /* The id of the metric called `name`, or of the default one for NULL. PA_NONE on failure. */
 uint32_t pa_profile_choose_metric(const pa_profile *profile, const char *name, pa_error *err);

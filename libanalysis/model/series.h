@@ -20,4 +20,7 @@ typedef struct pa_series {
     bool untimed;            /* the log has no times, and a point's time only counts the samples */
 } pa_series;
 
+/* Points of one time keep their order. A failure leaves none. */
+bool pa_sort_points(pa_points *points);
+
 #endif

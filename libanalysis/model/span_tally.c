@@ -5,15 +5,12 @@
 typedef struct stacker {
     const pa_span_stacking *how;
     pa_stacks *stacks;
+    const uint8_t *instances;
 } stacker;
-
-static uint32_t child_node(pa_stacks *stacks, uint32_t parent, uint32_t function) {
-    return pa_stacks_node(stacks, parent, pa_stacks_frame(stacks, function, 0));
-}
 
 static uint32_t base_of_track(const stacker *s, uint32_t track) {
     return s->how->group_of_track
-               ? child_node(s->stacks, PA_STACK_BASE, s->how->group_of_track[track])
+               ? pa_stacks_child(s->stacks, PA_STACK_BASE, s->how->group_of_track[track])
                : PA_STACK_BASE;
 }
 
@@ -35,14 +32,17 @@ static bool enter_node(void *context, pa_span_visit *visit, const pa_span_visit 
     if (parent && (parent->mark == PA_NONE || is_leaf(s, parent->span)))
         return true;
     visit->mark =
-        child_node(s->stacks, parent ? parent->mark : base_of_track(s, visit->span->track),
-                   visit->span->function);
+        pa_stacks_child(s->stacks, parent ? parent->mark : base_of_track(s, visit->span->track),
+                        visit->span->function);
     return visit->mark != PA_NONE;
 }
 
 static bool leave_node(void *context, const pa_span_visit *visit) {
     stacker *s = context;
-    return visit->mark == PA_NONE ||
+    if (visit->mark == PA_NONE)
+        return true;
+    bool is_open = s->instances[visit->span->instance] & PA_INSTANCE_OPEN;
+    return (!is_open || pa_array_push(&s->stacks->open_nodes, visit->mark)) &&
            add_sample(s->stacks, (pa_sample){visit->mark, visit->span->track}, s->how->time_metric,
                       is_leaf(s, visit->span) ? visit->span->duration : visit->self,
                       visit->is_call);
@@ -62,7 +62,7 @@ static bool stack_events(const pa_spans *spans, const stacker *s) {
         bool is_call = path.count && path.items[0] == event->function;
         uint32_t node = base_of_track(s, track);
         while (path.count)
-            node = child_node(s->stacks, node, path.items[--path.count]);
+            node = pa_stacks_child(s->stacks, node, path.items[--path.count]);
         ok = ok && add_sample(s->stacks, (pa_sample){node, track}, s->how->device_metric,
                               event->duration, is_call);
     }
@@ -71,7 +71,7 @@ static bool stack_events(const pa_spans *spans, const stacker *s) {
 }
 
 bool pa_spans_to_stacks(const pa_spans *spans, const pa_span_stacking *how, pa_stacks *stacks) {
-    stacker s = {how, stacks};
+    stacker s = {how, stacks, spans->instances.items};
     return (how->time_metric == PA_NONE ||
             pa_spans_walk(spans, &(pa_span_visitor){enter_node, leave_node, &s})) &&
            (how->device_metric == PA_NONE || stack_events(spans, &s));

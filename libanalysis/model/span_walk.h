@@ -18,7 +18,7 @@ typedef struct pa_span_visit {
 typedef struct pa_span_visitor {
     /* `parent` is NULL for an outermost span. Returning false stops the walk. */
     bool (*enter)(void *context, pa_span_visit *visit, const pa_span_visit *parent);
-    bool (*leave)(void *context, const pa_span_visit *visit);
+    bool (*leave)(void *context, const pa_span_visit *visit); /* may be NULL */
     void *context;
 } pa_span_visitor;
 
@@ -58,8 +58,10 @@ PA_ALWAYS_INLINE bool pa_spans_walk(const pa_spans *spans, const pa_span_visitor
     bool ok = pa_take_span_census(spans, &c);
     for (size_t i = 0; ok && i <= spans->pieces.count; i++) {
         const pa_span *span = i < spans->pieces.count ? &spans->pieces.items[i] : NULL;
-        while (ok && path.count > (span ? span->depth : 0))
-            ok = visitor->leave(visitor->context, &path.items[--path.count]);
+        while (ok && path.count > (span ? span->depth : 0)) {
+            const pa_span_visit *left = &path.items[--path.count];
+            ok = !visitor->leave || visitor->leave(visitor->context, left);
+        }
         if (!ok || !span)
             break;
         pa_span_visit visit = pa_meet_span(&c, span, i);

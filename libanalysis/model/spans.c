@@ -14,7 +14,7 @@ static int by_host_place(const void *context, uint32_t a, uint32_t b) {
     const pa_event *right = (const pa_event *)context + b;
     if (left->host_track != right->host_track)
         return left->host_track < right->host_track ? -1 : 1;
-    return (left->host_time > right->host_time) - (left->host_time < right->host_time);
+    return PA_COMPARE(left->host_time, right->host_time);
 }
 
 /* A sweep through the spans, in step with the events. */
@@ -40,10 +40,6 @@ static bool advance(sweep *s, const pa_event *event) {
     return true;
 }
 
-static uint32_t child_context(pa_stacks *contexts, uint32_t parent, uint32_t function) {
-    return pa_stacks_node(contexts, parent, pa_stacks_frame(contexts, function, 0));
-}
-
 /* PA_STACK_BASE if no span was running, and PA_NONE on failure. */
 static uint32_t host_context(sweep *s, const pa_event *event) {
     const pa_span *pieces = s->spans->pieces.items;
@@ -56,8 +52,8 @@ static uint32_t host_context(sweep *s, const pa_event *event) {
     }
     while (s->nodes.count < depth) {
         uint32_t parent = s->nodes.count ? s->nodes.items[s->nodes.count - 1] : PA_STACK_BASE;
-        uint32_t node = child_context(&s->spans->contexts, parent,
-                                      pieces[s->path.items[s->nodes.count]].function);
+        uint32_t node = pa_stacks_child(&s->spans->contexts, parent,
+                                        pieces[s->path.items[s->nodes.count]].function);
         if (!pa_array_push(&s->nodes, node))
             return PA_NONE;
     }
@@ -70,9 +66,9 @@ static bool attach(sweep *s, pa_event *event, uint32_t unlinked) {
     pa_stacks *contexts = &s->spans->contexts;
     event->context = host_context(s, event);
     if (event->context == PA_STACK_BASE)
-        event->context = child_context(contexts, PA_STACK_BASE, unlinked);
+        event->context = pa_stacks_child(contexts, PA_STACK_BASE, unlinked);
     if (event->kind != PA_EVENT_LEAK)
-        event->context = child_context(contexts, event->context, event->function);
+        event->context = pa_stacks_child(contexts, event->context, event->function);
     return event->context != PA_NONE;
 }
 

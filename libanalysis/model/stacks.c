@@ -43,6 +43,10 @@ uint32_t pa_stacks_find_node(pa_stacks *stacks, pa_stack_node wanted) {
     return index_last(pushed, &stacks->node_index, hash, stacks->nodes.count);
 }
 
+uint32_t pa_stacks_child(pa_stacks *stacks, uint32_t parent, uint32_t function) {
+    return pa_stacks_node(stacks, parent, pa_stacks_frame(stacks, function, 0));
+}
+
 uint32_t pa_stacks_path(pa_stacks *stacks, uint32_t node, const uint32_t *frames, size_t count) {
     size_t depth = 0;
     while (depth < count && node != PA_NONE && node + 1 != stacks->nodes.count)
@@ -201,6 +205,7 @@ void pa_stacks_free(pa_stacks *stacks) {
     pa_array_free(&stacks->nodes);
     pa_array_free(&stacks->samples);
     pa_array_free(&stacks->moments);
+    pa_array_free(&stacks->open_nodes);
     pa_array_free(&stacks->highest_nodes);
     pa_index_free(&stacks->frame_index);
     pa_index_free(&stacks->node_index);

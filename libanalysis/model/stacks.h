@@ -40,6 +40,7 @@ typedef struct pa_stacks {
     PA_ARRAY(pa_moment) moments; /* by sample, or empty */
     pa_weight_columns weights;
     pa_weight_columns calls; /* of the innermost frame; only stacks made from spans have them */
+    pa_ids open_nodes;       /* likewise: those with the time of a span that never finished */
     pa_ids highest_nodes;    /* by block of samples: the highest node up to its end */
     pa_index frame_index, node_index, sample_index;
 } pa_stacks;
@@ -48,6 +49,9 @@ typedef struct pa_stacks {
  * failure in the next, so a whole stack needs just one check, on pa_stacks_add_weight. */
 uint32_t pa_stacks_frame(pa_stacks *stacks, uint32_t function, uint32_t line);
 static inline uint32_t pa_stacks_node(pa_stacks *stacks, uint32_t parent, uint32_t frame);
+
+/* Both, for a frame whose line is unknown. */
+uint32_t pa_stacks_child(pa_stacks *stacks, uint32_t parent, uint32_t function);
 
 /* The node that is reached from `node` through these frames, outermost first. */
 uint32_t pa_stacks_path(pa_stacks *stacks, uint32_t node, const uint32_t *frames, size_t count);

@@ -4,14 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool same_text(const char *a, const char *b) {
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
+#include "base/slice.h"
 
 static bool count_again(pa_warnings *warnings, const char *code, const char *file, uint64_t count) {
     for (size_t i = warnings->list.count; i-- > 0;) {
         pa_warning *known = &warnings->list.items[i];
-        if (same_text(known->code, code) && same_text(known->file, file)) {
+        if (pa_same_text(known->code, code) && pa_same_text(known->file, file)) {
             known->count += count;
             return true;
         }

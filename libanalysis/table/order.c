@@ -15,7 +15,7 @@ static int compare_text(const char *a, const char *b) {
 }
 
 static int compare_lines(const pa_function *a, const pa_function *b) {
-    return (a->line > b->line) - (a->line < b->line);
+    return PA_COMPARE(a->line, b->line);
 }
 
 /* Compares "file:line(name)" without joining it. */
@@ -89,7 +89,7 @@ static int compare_rows(const void *context, uint32_t a, uint32_t b) {
         if (order)
             return order;
     }
-    return (a > b) - (a < b);
+    return PA_COMPARE(a, b);
 }
 
 static int rank_of_kind(const pa_table *table, uint32_t row) {

@@ -21,6 +21,10 @@ typedef struct pa_column_spec {
     pa_column_source source;
 } pa_column_spec;
 
+/* clang-format off */
+#define PA_CELL_COLUMN(key, heading, type) {{key, heading, type, false, NULL}, PA_FROM_CELL}
+/* clang-format on */
+
 typedef union pa_cell {
     double number;
     const char *text; /* static, or from the profile's pool or the table's arena */
@@ -56,6 +60,19 @@ bool pa_table_add_row(pa_table *table, pa_row row, const pa_cell *cells, uint32_
 /* `row` counts in the order of adding. */
 static inline pa_cell pa_table_stored(const pa_table *table, size_t row, size_t column) {
     return table->cells.items[row * table->cell_count + column];
+}
+
+/* Cells of an ordered table, by their column's key. */
+static inline double pa_number_at(const pa_table *table, size_t row, const char *key) {
+    return pa_table_number(table, row, pa_table_find_column(table, key));
+}
+
+static inline const char *pa_text_at(const pa_table *table, size_t row, const char *key) {
+    return pa_table_text(table, row, pa_table_find_column(table, key));
+}
+
+static inline const pa_function *pa_function_at(const pa_table *table, size_t row) {
+    return pa_table_function(table, row, pa_table_find_column(table, "function"));
 }
 
 #endif

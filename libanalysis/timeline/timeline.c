@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/pattern.h"
+#include "base/sort.h"
 #include "model/profile.h"
 #include "timeline/buckets.h"
 
@@ -87,7 +88,7 @@ static void survey_spans(pa_timeline *timeline) {
 static int by_time(const void *a, const void *b) {
     double left = ((const pa_timeline_tick *)a)->time;
     double right = ((const pa_timeline_tick *)b)->time;
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 typedef struct reach {

@@ -106,12 +106,6 @@ static bool place_piece(void *context, pa_span_visit *visit, const pa_span_visit
     return true;
 }
 
-static bool pass_by(void *context, const pa_span_visit *visit) {
-    (void)context;
-    (void)visit;
-    return true;
-}
-
 /* The first instances are warm-up only if a later one finished on the same track, so a block that
  * ran once stays. The walk goes backwards, to meet the later ones first. */
 static void find_warm_up(gatherer *g) {
@@ -265,7 +259,7 @@ bool pa_block_tree_init(pa_block_tree *tree, pa_viewing *viewing) {
     const pa_spans *spans = &viewing->profile->spans;
     gatherer g = {.tree = tree, .profile = viewing->profile};
     bool ok = choose_metric(viewing) && prepare(&g) &&
-              pa_spans_walk(spans, &(pa_span_visitor){place_piece, pass_by, &g});
+              pa_spans_walk(spans, &(pa_span_visitor){place_piece, NULL, &g});
     if (ok && viewing->options.skip_first)
         find_warm_up(&g);
     ok = ok && pa_spans_walk(spans, &(pa_span_visitor){enter_piece, leave_piece, &g}) &&

@@ -21,14 +21,14 @@ enum {
 };
 
 static const pa_column_spec columns[] = {
-    {{"path", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"function", "block", PA_COLUMN_FUNCTION, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("path", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("function", "block", PA_COLUMN_FUNCTION),
     {{"cumulative", "cum", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
-    {{"share", NULL, PA_COLUMN_SHARE, false, NULL}, PA_FROM_CELL},
-    {{"self", "self", PA_COLUMN_COST, false, NULL}, PA_FROM_CELL},
-    {{"calls", "calls", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
-    {{"open", "open", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
-    {{"failed", "failed", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("share", NULL, PA_COLUMN_SHARE),
+    PA_CELL_COLUMN("self", "self", PA_COLUMN_COST),
+    PA_CELL_COLUMN("calls", "calls", PA_COLUMN_COUNT),
+    PA_CELL_COLUMN("open", "open", PA_COLUMN_COUNT),
+    PA_CELL_COLUMN("failed", "failed", PA_COLUMN_COUNT),
     PA_USAGE_COLUMNS,
     PA_SPREAD_COLUMNS,
     {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
@@ -164,18 +164,15 @@ static int by_first_start(const void *context, uint32_t a, uint32_t b) {
     b = l->grown.rows.items[b].state.place;
     int64_t left = l->tree.blocks.items[a].first_start;
     int64_t right = l->tree.blocks.items[b].first_start;
-    return left != right ? (left > right) - (left < right) : (a > b) - (a < b);
+    return left != right ? PA_COMPARE(left, right) : PA_COMPARE(a, b);
 }
 
 /* Rows are added in the order in which they first ran, which sorting keeps among ties. */
 static bool add_rows(listing *l) {
     const pa_branches *branches = &l->grown.rows;
-    uint32_t *order = pa_arena_array(&l->tree.arena, uint32_t, branches->count);
+    uint32_t *order = pa_sorted_ids(branches->count, by_first_start, l);
     uint32_t *row_of = pa_arena_array(&l->tree.arena, uint32_t, branches->count);
-    bool ok = !l->tree.arena.failed;
-    for (uint32_t i = 0; ok && i < branches->count; i++)
-        order[i] = i;
-    ok = ok && pa_sort_ids(order, branches->count, by_first_start, l);
+    bool ok = order && row_of;
     for (uint32_t row = 0; ok && row < branches->count; row++)
         row_of[order[row]] = row;
     for (uint32_t row = 0; ok && row < branches->count; row++) {
@@ -184,6 +181,7 @@ static bool add_rows(listing *l) {
              pa_array_push(&l->parents,
                            branch->parent == PA_NONE ? PA_NONE : row_of[branch->parent]);
     }
+    free(order);
     for (uint32_t i = 0; ok && i < branches->count; i++)
         ok = add_rest_row(l, l->grown.rests.items[i], branches->items[i].depth + 1, row_of[i]);
     return ok && add_rest_row(l, l->grown.top_rest, 0, PA_NONE);
@@ -233,7 +231,7 @@ const pa_view_kind pa_view_blocks = {
     .columns = columns,
     .column_count = PA_COUNT_OF(columns),
     .skips = true,
-    .estimate_meaning = "at least: an open block counts until the last time known",
+    .estimate_meaning = PA_OPEN_MEANING,
     .has_own_metric = true,
     .run = run_blocks,
 };

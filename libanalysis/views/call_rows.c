@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/buffer.h"
 #include "graph/filter_stacks.h"
 #include "model/derive.h"
 #include "model/provenance.h"
@@ -125,4 +126,26 @@ bool pa_is_noise(const pa_viewing *viewing, uint32_t function, pa_figures figure
         return false;
     pa_provenance provenance = pa_provenance_of(pa_viewing_function(viewing, function));
     return provenance == PA_CODE_BUILT_IN || provenance == PA_CODE_STANDARD;
+}
+
+bool pa_order_rows_that_add_up(pa_viewing *viewing, size_t cost_column) {
+    pa_table *table = viewing->table;
+    if (!pa_table_order_list(table, &viewing->keys, pa_list_length(viewing)))
+        return false;
+    for (size_t at = table->info.row_count; at < table->rows.count; at++) {
+        double cost = pa_table_stored(table, table->order[at], cost_column).number;
+        table->info.omitted_self += isnan(cost) ? 0 : cost;
+    }
+    return true;
+}
+
+const char *pa_join_texts(pa_viewing *viewing, const char *const *texts) {
+    pa_buffer joined = {0};
+    bool ok = true;
+    for (; ok && *texts; texts++)
+        ok = pa_buffer_append(&joined, pa_slice_of(*texts));
+    pa_slice whole = pa_buffer_slice(&joined);
+    const char *kept = ok ? pa_arena_text(&viewing->table->arena, whole.at, whole.length) : NULL;
+    pa_array_free(&joined);
+    return kept;
 }

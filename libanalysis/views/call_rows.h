@@ -57,4 +57,20 @@ bool pa_wants_brief(const pa_viewing *viewing);
 /* Noise is a cheap, rarely called built-in or standard-library function. */
 bool pa_is_noise(const pa_viewing *viewing, uint32_t function, pa_figures figures);
 
+/* Orders a list, and adds the cost of the rows that it cuts to the table's omitted cost. */
+bool pa_order_rows_that_add_up(pa_viewing *viewing, size_t cost_column);
+
+static inline bool pa_is_for_people(const pa_viewing *viewing) {
+    return viewing->options.flags & PA_VIEW_BRIEF;
+}
+
+/* NULL for PA_NONE. */
+static inline const char *pa_viewing_name(const pa_viewing *viewing, uint32_t function) {
+    return function == PA_NONE ? NULL : pa_viewing_function(viewing, function)->name;
+}
+
+/* The texts one after another, up to a NULL, in the table's arena. NULL on failure. */
+const char *pa_join_texts(pa_viewing *viewing, const char *const *texts);
+#define PA_JOIN(viewing, ...) pa_join_texts(viewing, (const char *const[]){__VA_ARGS__, NULL})
+
 #endif

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/buffer.h"
 #include "base/number.h"
 
 static const pa_concern false_idleness = {"idle-by-selection", false};
@@ -39,26 +38,6 @@ void pa_sort_as_added_by(pa_viewing *viewing, size_t column) {
     for (size_t i = 0; i < viewing->keys.count; i++)
         if (viewing->keys.items[i].column == column)
             viewing->keys.count = i;
-}
-
-bool pa_order_rows_that_add_up(pa_viewing *viewing, size_t cost_column) {
-    pa_table *table = viewing->table;
-    if (!pa_table_order_list(table, &viewing->keys, pa_list_length(viewing)))
-        return false;
-    for (size_t at = table->info.row_count; at < table->rows.count; at++)
-        table->info.omitted_self += pa_table_stored(table, table->order[at], cost_column).number;
-    return true;
-}
-
-const char *pa_join_texts(pa_viewing *viewing, const char *const *texts) {
-    pa_buffer joined = {0};
-    bool ok = true;
-    for (; ok && *texts; texts++)
-        ok = pa_buffer_append(&joined, pa_slice_of(*texts));
-    pa_slice whole = pa_buffer_slice(&joined);
-    const char *kept = ok ? pa_arena_text(&viewing->table->arena, whole.at, whole.length) : NULL;
-    pa_array_free(&joined);
-    return kept;
 }
 
 /* The name up to the bracket that matches its last. */

@@ -6,8 +6,6 @@
 #include "views/call_rows.h"
 
 /* clang-format off */
-#define PA_CELL_COLUMN(key, heading, type) {{key, heading, type, false, NULL}, PA_FROM_CELL}
-
 /* Which device a row is about. */
 #define PA_DEVICE_COLUMNS(index_type, label_heading)                                               \
     PA_CELL_COLUMN("device", NULL, index_type),                                                    \
@@ -37,22 +35,6 @@ bool pa_warn_of_false_idleness(pa_viewing *viewing);
 /* Numbers sort from the greatest down, which suits neither an index nor a moment. For a view that
  * adds its rows in the rising order of a column, this makes a sort by that column keep them so. */
 void pa_sort_as_added_by(pa_viewing *viewing, size_t column);
-
-/* Orders a list, and adds the cost of the rows that it cuts to the table's omitted cost. */
-bool pa_order_rows_that_add_up(pa_viewing *viewing, size_t cost_column);
-
-static inline bool pa_is_for_people(const pa_viewing *viewing) {
-    return viewing->options.flags & PA_VIEW_BRIEF;
-}
-
-/* NULL for PA_NONE. */
-static inline const char *pa_viewing_name(const pa_viewing *viewing, uint32_t function) {
-    return function == PA_NONE ? NULL : pa_viewing_function(viewing, function)->name;
-}
-
-/* The texts one after another, up to a NULL, in the table's arena. NULL on failure. */
-const char *pa_join_texts(pa_viewing *viewing, const char *const *texts);
-#define PA_JOIN(viewing, ...) pa_join_texts(viewing, (const char *const[]){__VA_ARGS__, NULL})
 
 /* For people, and unless all is asked for, a C++ kernel's name loses its return type, namespaces
  * and parameters, which would fill the line before the name began. NULL on failure. */

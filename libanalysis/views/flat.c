@@ -3,16 +3,6 @@
 
 static const pa_column_spec columns[] = {PA_FUNCTION_COLUMN("function"), PA_FIGURE_COLUMNS(true)};
 
-static double self_of_rows_not_shown(const pa_table *table) {
-    size_t column = pa_table_find_column(table, "self");
-    double sum = 0;
-    for (size_t at = table->info.row_count; at < table->rows.count; at++) {
-        double self = pa_table_stored(table, table->order[at], column).number;
-        sum += isnan(self) ? 0 : self;
-    }
-    return sum;
-}
-
 /* Grouped by thread, process or rank, the list is of those groups alone. */
 static void keep_outermost_frames(const pa_stacks *stacks, pa_ledger *functions) {
     pa_cost *costs = functions->costs.items[0].items;
@@ -73,10 +63,7 @@ static bool run_flat(pa_viewing *viewing) {
             return false;
         }
     }
-    if (!pa_table_order_list(table, &viewing->keys, pa_list_length(viewing)))
-        return false;
-    table->info.omitted_self += self_of_rows_not_shown(table);
-    return true;
+    return pa_order_rows_that_add_up(viewing, pa_table_find_column(table, "self"));
 }
 
 const pa_view_kind pa_view_flat = {

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/sort.h"
 #include "graph/gap_causes.h"
 #include "views/device_rows.h"
 
@@ -59,7 +60,7 @@ static int by_time(const void *a, const void *b) {
     const pa_gap *right = b;
     if (pa_event_end(left->before) != pa_event_end(right->before))
         return pa_event_end(left->before) < pa_event_end(right->before) ? -1 : 1;
-    return (left->device > right->device) - (left->device < right->device);
+    return PA_COMPARE(left->device, right->device);
 }
 
 static int longest_first(const void *a, const void *b) {

@@ -1,9 +1,10 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/sort.h"
 #include "graph/group_costs.h"
 #include "model/derive.h"
-#include "views/device_rows.h"
+#include "views/call_rows.h"
 
 /* A column for each group follows these. */
 enum {
@@ -84,7 +85,7 @@ static bool choose_columns(lister *l) {
 static int rising(const void *a, const void *b) {
     double left = *(const double *)a;
     double right = *(const double *)b;
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 /* Most functions run in few of many threads, so the zeros are counted rather than sorted. */
@@ -203,8 +204,7 @@ static bool run_groups(pa_viewing *viewing) {
                        "the groups view needs a grouping by rank, process or thread");
     const pa_stacks *stacks = pa_viewing_stacks(viewing, pa_is_for_people(viewing));
     lister l = {.viewing = viewing};
-    bool has_timeline = (profile->evidence & PA_HAS_SPANS) &&
-                        viewing->metric == pa_profile_span_stacking(profile).time_metric;
+    bool has_timeline = pa_profile_is_span_time(profile, viewing->metric);
     bool ok = stacks && pa_find_group_costs(&l.costs, profile, stacks, viewing->metric) &&
               (!has_timeline || pa_time_group_communication(&l.costs, profile)) &&
               list_functions(&l);

@@ -33,7 +33,7 @@ typedef struct lister {
 } lister;
 
 static int compare_ids(uint32_t a, uint32_t b) {
-    return (a > b) - (a < b);
+    return PA_COMPARE(a, b);
 }
 
 static int by_cause(const void *context, uint32_t a, uint32_t b) {

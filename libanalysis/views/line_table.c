@@ -64,13 +64,6 @@ typedef struct run {
     double cost, hits;
 } run;
 
-static uint32_t metric_named(const pa_profile *profile, const char *name) {
-    for (uint32_t id = 0; id < profile->metrics.count; id++)
-        if (strcmp(profile->metrics.items[id].about.name, name) == 0)
-            return id;
-    return PA_NONE;
-}
-
 static bool is_peak(int column) {
     return column == MEMORY_PEAK || column == GPU_MEMORY_PEAK;
 }
@@ -111,7 +104,7 @@ static bool choose_columns(filler *f) {
     for (int column = 0; column < PA_LINE_COLUMN_COUNT; column++) {
         bool shows_metric = column >= TIME && column <= GPU_MEMORY_PEAK;
         const char *key = pa_line_columns[column - is_peak(column)].about.key;
-        f->metrics[column] = shows_metric ? metric_named(viewing->profile, key) : PA_NONE;
+        f->metrics[column] = shows_metric ? pa_profile_find_metric(viewing->profile, key) : PA_NONE;
         f->places[column] = has_column(f, column) ? count : PA_NO_COLUMN;
         if (f->places[column] == PA_NO_COLUMN)
             continue;
@@ -252,11 +245,7 @@ static bool order_rows(const filler *f) {
         pa_sort_key costliest = {.field = PA_SORT_CELL, .column = f->places[FUNCTION_COST]};
         return pa_table_order_list(table, &(pa_sort_keys){&costliest, 1, 1}, SIZE_MAX);
     }
-    if (!place_sort_keys(f) || !pa_table_order_list(table, &viewing->keys, pa_list_length(viewing)))
-        return false;
-    for (size_t at = table->info.row_count; at < table->rows.count; at++)
-        table->info.omitted_self += known(pa_table_stored(table, table->order[at], COST).number);
-    return true;
+    return place_sort_keys(f) && pa_order_rows_that_add_up(viewing, COST);
 }
 
 static double size_of_cost(const pa_line_row *row) {

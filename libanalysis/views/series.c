@@ -4,22 +4,22 @@
 #include "views/call_rows.h"
 
 static const pa_column_spec columns[] = {
-    {{"name", "series", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"track", "track", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"unit", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"capacity", "capacity", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
-    {{"count", "values", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
-    {{"min", "min", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
-    {{"max", "max", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
-    {{"mean", "mean", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("name", "series", PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("track", "track", PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("unit", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("capacity", "capacity", PA_COLUMN_VALUE),
+    PA_CELL_COLUMN("count", "values", PA_COLUMN_COUNT),
+    PA_CELL_COLUMN("min", "min", PA_COLUMN_VALUE),
+    PA_CELL_COLUMN("max", "max", PA_COLUMN_VALUE),
+    PA_CELL_COLUMN("mean", "mean", PA_COLUMN_VALUE),
 };
 
 static const pa_column_spec point_columns[] = {
-    {{"name", "series", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"track", "track", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"unit", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"time", "at", PA_COLUMN_MOMENT, false, NULL}, PA_FROM_CELL},
-    {{"value", "value", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("name", "series", PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("track", "track", PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("unit", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("time", "at", PA_COLUMN_MOMENT),
+    PA_CELL_COLUMN("value", "value", PA_COLUMN_VALUE),
 };
 
 typedef struct statistics {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/sort.h"
 #include "model/provenance.h"
 #include "views/line_rows.h"
 
@@ -20,7 +21,7 @@ typedef struct lookup {
 } lookup;
 
 static int compare_numbers(uint32_t a, uint32_t b) {
-    return (a > b) - (a < b);
+    return PA_COMPARE(a, b);
 }
 
 static int compare_rows(const void *left, const void *right) {

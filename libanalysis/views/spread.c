@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "base/sort.h"
+
 static int rising(const void *a, const void *b) {
     int64_t left = *(const int64_t *)a;
     int64_t right = *(const int64_t *)b;
-    return (left > right) - (left < right);
+    return PA_COMPARE(left, right);
 }
 
 static double percentile(const pa_durations *sorted, size_t percent) {

@@ -26,19 +26,19 @@ enum {
 
 /* The "function" is the gap as people read it: both labels, and the place of its end. */
 static const pa_column_spec columns[] = {
-    {{"path", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"function", "block, then its gaps", PA_COLUMN_FUNCTION, false, NULL}, PA_FROM_CELL},
-    {{"from", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"to", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"from_position", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"to_position", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"instance", NULL, PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
-    {{"start", "at", PA_COLUMN_COST, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("path", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("function", "block, then its gaps", PA_COLUMN_FUNCTION),
+    PA_CELL_COLUMN("from", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("to", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("from_position", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("to_position", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("instance", NULL, PA_COLUMN_COUNT),
+    PA_CELL_COLUMN("start", "at", PA_COLUMN_COST),
     {{"total", "time", PA_COLUMN_COST, true, NULL}, PA_FROM_CELL},
-    {{"share", NULL, PA_COLUMN_SHARE, false, NULL}, PA_FROM_CELL},
-    {{"count", "count", PA_COLUMN_COUNT, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("share", NULL, PA_COLUMN_SHARE),
+    PA_CELL_COLUMN("count", "count", PA_COLUMN_COUNT),
     PA_SPREAD_COLUMNS,
-    {{"open", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("open", NULL, PA_COLUMN_FLAG),
     {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
 };
 
@@ -335,7 +335,7 @@ const pa_view_kind pa_view_ticks = {
     .column_count = PA_COUNT_OF(columns),
     .skips = true,
     .lists_each = true,
-    .estimate_meaning = "at least: an open block counts until the last time known",
+    .estimate_meaning = PA_OPEN_MEANING,
     .has_own_metric = true,
     .run = run_ticks,
 };

@@ -27,7 +27,7 @@ static bool add_rest(pa_viewing *viewing, pa_rest rest, uint32_t depth, uint32_t
 
 /* All the unresolved code of an object is one function, which need not be calling itself. */
 static bool is_unresolved(const pa_viewing *viewing, const pa_branch *branch) {
-    return strcmp(pa_viewing_function(viewing, branch->function)->name, "[unknown]") == 0;
+    return strcmp(pa_viewing_function(viewing, branch->function)->name, PA_UNKNOWN_NAME) == 0;
 }
 
 static bool add_rows(pa_viewing *viewing, const pa_tree *tree, pa_ids *parents) {

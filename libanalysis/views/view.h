@@ -17,6 +17,8 @@ typedef struct pa_viewing {
     pa_error *err;
 } pa_viewing;
 
+#define PA_OPEN_MEANING "at least: an open block counts until the last time known"
+
 typedef struct pa_view_kind {
     pa_about about;
     uint32_t needs_any;  /* PA_HAS_...: the profile must hold one of these */

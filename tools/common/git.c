@@ -35,11 +35,6 @@ static void read_all(int descriptor, text *into) {
         text_add_bytes(into, block, (size_t)length);
 }
 
-static void cut_at(text *answer, size_t length) {
-    if (length < answer->length)
-        answer->bytes[answer->length = length] = '\0';
-}
-
 bool ask_git_with_index(const char *index, text *answer, const char *const *arguments) {
     size_t count = 0;
     while (arguments[count])
@@ -64,9 +59,9 @@ bool ask_git_with_index(const char *index, text *answer, const char *const *argu
     if (!succeeded) {
         lseek(fileno(complaints), 0, SEEK_SET);
         read_all(fileno(complaints), answer);
-        cut_at(answer, strcspn(text_of(answer), "\n"));
+        text_cut(answer, strcspn(text_of(answer), "\n"));
     } else if (answer->length && answer->bytes[answer->length - 1] == '\n') {
-        cut_at(answer, answer->length - 1);
+        text_cut(answer, answer->length - 1);
     }
     fclose(complaints);
     free((void *)words);

@@ -1,18 +1,13 @@
 #include "common/inputs.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "common/paths.h"
 #include "common/progress.h"
 #include "common/text.h"
-
-/* A folder of a thousand dumps can give the same warning a thousand times. */
-enum {
-    MOST_FILES_NAMED = 5
-};
 
 static void add_filter(const option *given, const char *value, void *target) {
     pa_selection **selection = target;
@@ -21,17 +16,6 @@ static void add_filter(const option *given, const char *value, void *target) {
     pa_error err;
     if (!pa_selection_add(*selection, (pa_filter)given->tag, value, &err))
         tool_fail("--%s: %s", given->name, err.message);
-}
-
-static void add_offset(const option *given, const char *value, void *target) {
-    (void)given;
-    const char ***offsets = target;
-    size_t count = 0;
-    while (*offsets && (*offsets)[count])
-        count++;
-    *offsets = tool_resize((void *)*offsets, count + 2, sizeof **offsets);
-    (*offsets)[count] = value;
-    (*offsets)[count + 1] = NULL;
 }
 
 static void set_size(const option *given, const char *value, void *target) {
@@ -57,7 +41,7 @@ const option input_options[] = {
     {"strict", 0, NULL, "fail if any data is lost, altered or contradictory", set_flag,
      SETTING(strict), 0},
     {"offset", 0, "FILE=SECONDS",
-     "take one input's times to be this much later, to line it up with the others", add_offset,
+     "take one input's times to be this much later, to line it up with the others", add_to_list,
      SETTING(offsets), 0},
     {"symfs", 0, "DIR", "for perf.data, look for binaries and JIT maps under DIR", set_string,
      SETTING(load.symfs), 0},
@@ -114,10 +98,6 @@ const option selection_options[] = {
     {0},
 };
 
-static const char *spoken_path(const char *path) {
-    return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 void fail_on_profile(const pa_profile *profile, const pa_error *err) {
     if (err->code != PA_ERR_EVIDENCE)
         tool_fail("%s", err->message);
@@ -125,66 +105,60 @@ void fail_on_profile(const pa_profile *profile, const pa_error *err) {
               pa_profile_origin(profile, 1) ? " and others" : "", err->message);
 }
 
-pa_profile *load_inputs(input_settings *settings, char **paths, size_t count) {
-    if (count == 0)
-        tool_fail("no input file (- is standard input); see %s --help", tool_name());
-    progress bar = progress_start();
+void input_settings_free(input_settings *settings) {
+    pa_selection_free(settings->selection);
+    free((void *)settings->offsets);
+}
+
+void refuse_offsets(const input_settings *settings) {
+    if (settings->offsets)
+        tool_fail("--offset lines up files that are merged, and here each file is a run");
+}
+
+pa_load_options load_options_of(const input_settings *settings) {
     pa_load_options options = settings->load;
     options.size = sizeof options;
     options.flags |= pa_selection_needs(settings->selection);
     options.offsets = settings->offsets;
+    return options;
+}
+
+pa_profile *try_loading(const input_settings *settings, const char *const *paths, size_t count,
+                        pa_error *err) {
+    progress bar = progress_start();
+    pa_load_options options = load_options_of(settings);
     options.progress = progress_update;
     options.progress_context = &bar;
-    pa_error err;
-    pa_profile *loaded = pa_load((const char *const *)paths, count, &options, &err);
+    pa_profile *loaded = pa_load(paths, count, &options, err);
     progress_finish(&bar);
-    if (!loaded)
-        tool_fail("%s", err.message);
-    pa_profile *selected = pa_select(loaded, settings->selection, &err);
+    return loaded;
+}
+
+pa_profile *apply_selection(const input_settings *settings, const pa_profile *whole) {
+    pa_error err;
+    pa_profile *selected = pa_select(whole, settings->selection, &err);
     if (!selected)
-        fail_on_profile(loaded, &err);
-    pa_profile_free(loaded);
-    pa_selection_free(settings->selection);
-    settings->selection = NULL;
+        fail_on_profile(whole, &err);
     return selected;
 }
 
-static void describe(text *line, const pa_warning *warning) {
-    text_clear(line);
-    if (warning->file)
-        text_printf(line, "%s: ", spoken_path(warning->file));
-    text_add(line, warning->message);
-    if (warning->count > 1)
-        text_printf(line, " (%" PRIu64 " cases)", warning->count);
+pa_profile *load_inputs(const input_settings *settings, char **paths, size_t count) {
+    if (count == 0)
+        tool_fail("no input file (- is standard input); see %s --help", tool_name());
+    pa_error err;
+    pa_profile *whole = try_loading(settings, (const char *const *)paths, count, &err);
+    if (!whole)
+        tool_fail("%s", err.message);
+    pa_profile *selected = apply_selection(settings, whole);
+    pa_profile_free(whole);
+    return selected;
 }
 
-/* Among the warnings from `from` up to, not including, `to`. */
-static size_t count_alike(warning_list_fn *warning_at, const void *list, const char *code,
-                          size_t from, size_t to) {
-    size_t count = 0;
-    const pa_warning *other;
-    for (size_t i = from; i < to && (other = warning_at(list, i)); i++)
-        count += strcmp(other->code, code) == 0;
-    return count;
-}
-
-void report_warnings(const input_settings *settings, warning_list_fn *warning_at,
-                     const void *list) {
-    text line = {0};
-    const pa_warning *warning;
-    for (size_t i = 0; settings->strict && (warning = warning_at(list, i)); i++) {
-        describe(&line, warning);
-        if (warning->affects_data)
-            tool_fail("%s; stopping because of --strict", text_of(&line));
-    }
-    for (size_t i = 0; (warning = warning_at(list, i)); i++) {
-        size_t earlier = count_alike(warning_at, list, warning->code, 0, i);
-        describe(&line, warning);
-        if (earlier < MOST_FILES_NAMED)
-            tool_say("warning: %s", text_of(&line));
-        else if (earlier == MOST_FILES_NAMED)
-            tool_say("warning: the same goes for %zu more files (%s)",
-                     count_alike(warning_at, list, warning->code, i, SIZE_MAX), warning->code);
-    }
-    text_free(&line);
+pa_table *try_view(const pa_profile *profile, const char *view, pa_view_options options) {
+    pa_error err;
+    pa_table *table = pa_view_run(profile, view, &options, &err);
+    bool lacks_grouping = !table && err.code == PA_ERR_USAGE && strcmp(view, "groups") == 0;
+    if (!table && err.code != PA_ERR_EVIDENCE && !lacks_grouping)
+        fail_on_profile(profile, &err);
+    return table;
 }

@@ -4,10 +4,11 @@
 
 #include "analysis/analysis.h"
 #include "common/options.h"
+#include "common/warnings.h"
 
 typedef struct input_settings {
     pa_load_options load;
-    const char **offsets; /* the command frees the list */
+    const char **offsets; /* up to a NULL */
     bool strict;
     const char *metric;
     pa_selection *selection; /* NULL until an option needs one */
@@ -17,14 +18,24 @@ typedef struct input_settings {
 extern const option input_options[];
 extern const option selection_options[];
 
-/* Uses up the settings' selection. Ends the program on failure. The caller frees the result. */
-pa_profile *load_inputs(input_settings *settings, char **paths, size_t count);
+void input_settings_free(input_settings *settings);
+
+/* For a command that merges no files: ends the program if --offset was given. */
+void refuse_offsets(const input_settings *settings);
+
+/* Loads, merges and selects. Ends the program on failure. The caller frees the result. */
+pa_profile *load_inputs(const input_settings *settings, char **paths, size_t count);
+
+/* Its steps. Only the last ends the program on failure. */
+pa_load_options load_options_of(const input_settings *settings);
+pa_profile *try_loading(const input_settings *settings, const char *const *paths, size_t count,
+                        pa_error *err);
+pa_profile *apply_selection(const input_settings *settings, const pa_profile *whole);
+
+/* NULL if the profile lacks the evidence for the view. Other trouble ends the program. */
+pa_table *try_view(const pa_profile *profile, const char *view, pa_view_options options);
 
 /* Ends the program with a library's error about this profile. */
 _Noreturn void fail_on_profile(const pa_profile *profile, const pa_error *err);
-
-/* Shows a list of warnings. Under --strict, one that affects the data ends the program. */
-typedef const pa_warning *warning_list_fn(const void *list, size_t index);
-void report_warnings(const input_settings *settings, warning_list_fn *warning_at, const void *list);
 
 #endif

@@ -22,6 +22,17 @@ void set_string(const option *given, const char *value, void *target) {
     *(const char **)target = value;
 }
 
+void add_to_list(const option *given, const char *value, void *target) {
+    (void)given;
+    const char ***list = target;
+    size_t count = 0;
+    while (*list && (*list)[count])
+        count++;
+    *list = tool_resize((void *)*list, count + 2, sizeof **list);
+    (*list)[count] = value;
+    (*list)[count + 1] = NULL;
+}
+
 void set_colour(const option *given, const char *value, void *target) {
     if (strcmp(value, "auto") != 0 && strcmp(value, "always") != 0 && strcmp(value, "never") != 0)
         tool_fail("--%s: expected auto, always or never, found '%s'", given->name, value);
@@ -43,6 +54,20 @@ void set_percent(const option *given, const char *value, void *target) {
     if (end == value || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
         tool_fail("--%s: expected a number from 0 to 100, found '%s'", given->name, value);
     *(double *)target = percent > 0 ? percent : -1;
+}
+
+void fail_with_choices(registry_fn *entry, const char *name, const char *problem) {
+    text names = {0};
+    for (size_t i = 0; entry(i); i++)
+        text_printf(&names, "%s%s", i ? ", " : "", entry(i)->name);
+    tool_fail("%s '%s'; choose from: %s", problem, name, text_of(&names));
+}
+
+size_t choose_from(registry_fn *entry, const char *name, const char *problem) {
+    for (size_t i = 0; entry(i); i++)
+        if (strcmp(entry(i)->name, name) == 0)
+            return i;
+    fail_with_choices(entry, name, problem);
 }
 
 typedef struct parser {

@@ -30,10 +30,13 @@ typedef struct option_group {
     void *settings;
 } option_group;
 
+/* NULL past the last. */
+typedef const pa_about *registry_fn(size_t index);
+
 /* A registry that --help lists. */
 typedef struct help_list {
     const char *title;
-    const pa_about *(*entry)(size_t index);
+    registry_fn *entry;
     const char *completes; /* the option that takes these, such as "--view"; or "COMMAND" */
 } help_list;
 
@@ -56,9 +59,15 @@ size_t parse_command_line(const command *self, int argc, char **argv);
 option_action set_flag;    /* bool */
 option_action set_bit;     /* uint64_t, in which it sets the option's tag */
 option_action set_string;  /* const char * */
+option_action add_to_list; /* const char **, a list up to a NULL, which the command frees */
 option_action set_colour;  /* const char *, one of auto, always and never */
 option_action set_count;   /* uint64_t, at least 1 */
 option_action set_percent; /* double; 0 is stored as -1, which the library takes for "none" */
+
+/* Where the entry called `name` stands in a registry. If none is, the program ends with `problem`,
+ * the name and the choices. */
+size_t choose_from(registry_fn *entry, const char *name, const char *problem);
+_Noreturn void fail_with_choices(registry_fn *entry, const char *name, const char *problem);
 
 /* --help and --version, for listing. */
 extern const option standard_options[];

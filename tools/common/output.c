@@ -79,7 +79,7 @@ static size_t folder_length(const char *path) {
 
 /* A link stays a link, and the file that it leads to, which need not exist, is replaced. */
 static char *follow_links(const char *path) {
-    char *current = tool_check_memory(strdup(path));
+    char *current = tool_copy(path);
     char target[PATH_MAX];
     ssize_t length;
     for (int links = 0; (length = readlink(current, target, sizeof target - 1)) > 0; links++) {

@@ -44,7 +44,7 @@ run_paths list_runs(const char *path) {
     if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISDIR(status.st_mode) ||
         is_one_recording(path)) {
         listed.paths = tool_alloc(1, sizeof *listed.paths);
-        listed.paths[listed.count++] = tool_check_memory(strdup(path));
+        listed.paths[listed.count++] = tool_copy(path);
         return listed;
     }
     struct dirent **entries;

@@ -21,6 +21,11 @@ void text_clear(text *built) {
     built->length = 0;
 }
 
+void text_cut(text *built, size_t length) {
+    if (length < built->length)
+        built->bytes[built->length = length] = '\0';
+}
+
 void text_free(text *built) {
     free(built->bytes);
     *built = (text){0};
@@ -49,6 +54,10 @@ void text_printf(text *built, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(make_room(built, (size_t)length), (size_t)length + 1, format, arguments);
     va_end(arguments);
+}
+
+bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
 /* Gives the length of the first character. For an invalid byte that is 1, with `*point` -1. */

@@ -18,11 +18,15 @@ static inline const char *text_of(const text *built) {
 }
 
 void text_clear(text *built);
+void text_cut(text *built, size_t length); /* if it is longer */
 void text_free(text *built);
 void text_add(text *built, const char *string);
 void text_add_bytes(text *built, const char *bytes, size_t length);
 void text_repeat(text *built, const char *string, size_t times);
 PRINTF_LIKE(2) void text_printf(text *built, const char *format, ...);
+
+/* Either may be NULL. */
+bool same_text(const char *a, const char *b);
 
 /* Spells each byte that is not valid UTF-8 as \xNN. */
 void text_add_valid(text *built, const char *raw);

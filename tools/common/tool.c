@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/text.h"
 
@@ -70,4 +71,8 @@ void *tool_alloc(size_t count, size_t item_size) {
 void *tool_resize(void *items, size_t count, size_t item_size) {
     bool possible = count > 0 && count <= SIZE_MAX / item_size;
     return tool_check_memory(possible ? realloc(items, count * item_size) : NULL);
+}
+
+char *tool_copy(const char *string) {
+    return string ? tool_check_memory(strdup(string)) : NULL;
 }

@@ -35,5 +35,6 @@ PRINTF_LIKE(1) _Noreturn void tool_fail(const char *format, ...);
 void *tool_check_memory(void *allocated);
 void *tool_alloc(size_t count, size_t item_size); /* zeroed */
 void *tool_resize(void *items, size_t count, size_t item_size);
+char *tool_copy(const char *string); /* but NULL for NULL */
 
 #endif

@@ -55,6 +55,11 @@ void add_count(text *built, double count) {
     }
 }
 
+void add_counted(text *built, double count, const char *noun) {
+    add_count(built, count);
+    text_printf(built, " %s%s", noun, count == 1 ? "" : "s");
+}
+
 /* Shows no digit finer than `step`, unless that is 0. */
 static void add_significant(text *built, double value, double step) {
     double size = fabs(value);
@@ -132,4 +137,22 @@ void add_exact(text *built, double value) {
             break;
     }
     text_add(built, digits);
+}
+
+bool is_exact_integer(double value) {
+    return fabs(value) <= 0x1p53 && value == round(value);
+}
+
+double round_step(double size) {
+    double power = pow(10, floor(log10(size)));
+    double digit = size / power;
+    return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
+}
+
+size_t add_bar(text *built, double share, size_t cells) {
+    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    size_t length = share > 0 ? (size_t)lround(fmin(share, 1) * (double)cells * 8) : 0;
+    text_repeat(built, "█", length / 8);
+    text_add(built, eighths[length % 8]);
+    return (length + 7) / 8;
 }

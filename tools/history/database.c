@@ -222,8 +222,7 @@ const char *query_text(const query *q, int column) {
 }
 
 char *query_copy(const query *q, int column) {
-    const char *borrowed = query_text(q, column);
-    return borrowed ? tool_check_memory(strdup(borrowed)) : NULL;
+    return tool_copy(query_text(q, column));
 }
 
 int64_t database_ask(database *db, const char *sql, const char *types, ...) {

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/paths.h"
 #include "common/units.h"
 
 enum {
@@ -44,7 +45,7 @@ void add_item_name(text *built, const trend *t, size_t item) {
     const trend_item *named = &t->items[item];
     const char *place = named->file ? named->file : named->object;
     text_add(built, named->name);
-    if (place && strcmp(place, "~") != 0)
+    if (real_file(place))
         text_printf(built, " (%s)", end_of_path(place));
     if (named->detail && strcmp(t->of->view, "lines") == 0)
         text_printf(built, ": %s", named->detail);

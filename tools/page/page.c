@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/paths.h"
 #include "common/render/short_names.h"
 #include "common/units.h"
 
@@ -16,8 +17,6 @@ enum {
     MOST_WARNINGS = 100,
     FEWEST_ROWS = 10
 };
-
-#define LARGEST_EXACT_INTEGER 0x1p53
 
 static void free_list(page_list *list) {
     text_free(&list->items);
@@ -71,7 +70,7 @@ void page_put_number(text *json, double value) {
     char digits[32];
     if (!isfinite(value))
         text_add(json, "null");
-    else if (fabs(value) <= LARGEST_EXACT_INTEGER && value == round(value))
+    else if (is_exact_integer(value))
         text_printf(json, "%.0f", value);
     else if (fabs(value) >= 1 ||
              (snprintf(digits, sizeof digits, "%.6e", fabs(value)) > 0 && digits[7] == '0'))
@@ -107,10 +106,9 @@ static size_t number_in(page_list *list, const char *identity, bool *is_new) {
 }
 
 static const char *shown_path(const page *built, const char *path, const short_paths *paths) {
-    const char *slash = strrchr(path, '/');
     if (paths)
         return short_path_of(paths, path);
-    return built->strip_dirs && slash ? slash + 1 : pa_path_within_library(path);
+    return built->strip_dirs && strchr(path, '/') ? base_name(path) : pa_path_within_library(path);
 }
 
 /* It only chooses a colour. */
@@ -147,8 +145,8 @@ static size_t add_file(page *built, const char *path, const short_paths *paths) 
  * object stands in. */
 static void put_function(page *built, const pa_function *function, const short_paths *paths) {
     text *json = &built->functions.items;
-    bool has_file = function->file && *function->file && strcmp(function->file, "~") != 0;
-    const char *path = has_file ? function->file : function->object;
+    bool has_file = real_file(function->file) != NULL;
+    const char *path = home_of(function);
     bool names_a_path = path && function->name == path;
     text whole = {0};
     text name = {0};
@@ -186,10 +184,9 @@ size_t page_add_function(page *built, const pa_function *function, const short_p
 }
 
 static const char *input_name(const page *built, const char *path) {
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    if (path && strcmp(path, "-") == 0)
-        return "standard input";
-    return built->strip_dirs && slash ? slash + 1 : path;
+    if (!path)
+        return NULL;
+    return built->strip_dirs ? base_name(spoken_path(path)) : spoken_path(path);
 }
 
 void page_add_warning(page *built, const pa_warning *warning) {

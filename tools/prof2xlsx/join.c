@@ -23,7 +23,7 @@ static const pa_function *function_in(const entry *of, size_t label_index) {
 }
 
 static char *without_addresses(const char *name) {
-    char *copy = tool_check_memory(strdup(name));
+    char *copy = tool_copy(name);
     pa_strip_addresses(copy);
     return copy;
 }

@@ -49,8 +49,8 @@ static const help_list help_lists[] = {
 
 static const char purpose[] =
     "Writes a profile as an Excel workbook: a summary with a chart, then a sheet for each view "
-    "that "
-    "the input supports. Several files, or a folder of them, are merged, and - is standard input.";
+    "that the input supports. Several files, or a folder of them, are merged, and - is standard "
+    "input.";
 
 static const char examples[] =
     "  prof2xlsx stats.prof                       writes stats.xlsx\n"
@@ -134,6 +134,8 @@ int main(int argc, char **argv) {
     size_t path_count = parse_command_line(&self, argc, argv);
     check_request(asked);
     asked->view.metric = asked->inputs.metric;
+    if (!asked->sheets || has_sheet(asked->sheets, SHEET_LINES))
+        asked->inputs.load.flags |= pa_view_needs("lines");
     text path = {0};
     if (chosen.output)
         text_add(&path, chosen.output);
@@ -146,8 +148,7 @@ int main(int argc, char **argv) {
     if (!chosen.output)
         tool_say("wrote %s", text_of(&path));
     runs_free(&all);
-    pa_selection_free(asked->inputs.selection);
-    free((void *)asked->inputs.offsets);
+    input_settings_free(&asked->inputs);
     text_free(&asked->selection);
     text_free(&path);
     return EXIT_SUCCESS;

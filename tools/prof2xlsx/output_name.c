@@ -5,27 +5,23 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "common/paths.h"
+
 /* Empty, at the path's end, if there is none. */
 static const char *extension_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    const char *base = slash ? slash + 1 : path;
+    const char *base = base_name(path);
     const char *dot = strrchr(base, '.');
     return dot && dot > base ? dot : base + strlen(base);
-}
-
-static void cut_at(text *name, const char *end) {
-    name->length = (size_t)(end - name->bytes);
-    name->bytes[name->length] = '\0';
 }
 
 /* A number stays, since it is all that tells callgrind.out.1234 from the next run. */
 static void drop_extension(text *name) {
     const char *extension = extension_of(name->bytes);
     if (strcmp(extension, ".gz") == 0 || strcmp(extension, ".zst") == 0)
-        cut_at(name, extension);
+        text_cut(name, (size_t)(extension - name->bytes));
     extension = extension_of(name->bytes);
     if (extension[strspn(extension, ".0123456789")])
-        cut_at(name, extension);
+        text_cut(name, (size_t)(extension - name->bytes));
 }
 
 text output_name_for(const char *input) {
@@ -34,7 +30,7 @@ text output_name_for(const char *input) {
     text name = {0};
     text_add(&name, input);
     while (name.length > 1 && name.bytes[name.length - 1] == '/')
-        cut_at(&name, name.bytes + name.length - 1);
+        text_cut(&name, name.length - 1);
     struct stat status;
     if (stat(input, &status) != 0 || !S_ISDIR(status.st_mode)) {
         drop_extension(&name);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "common/paths.h"
 #include "prof2xlsx/tables.h"
 
 enum {
@@ -11,23 +12,18 @@ enum {
     CELLS_FOR_A_SERIES = 2000
 };
 
-static bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 /* Only the warnings from `first` on can be the same. */
 static void add_warning(runs *all, pa_warning warning, size_t first) {
-    for (size_t i = first; i < all->warning_count; i++)
-        if (same_text(all->warnings[i].message, warning.message) &&
-            same_text(all->warnings[i].file, warning.file))
+    for (size_t i = first; i < all->warnings.count; i++)
+        if (same_text(all->warnings.items[i].message, warning.message) &&
+            same_text(all->warnings.items[i].file, warning.file))
             return;
-    all->warnings = tool_resize(all->warnings, all->warning_count + 1, sizeof *all->warnings);
-    all->warnings[all->warning_count++] = warning;
+    hold_warning(&all->warnings, warning);
 }
 
 static bool has_source_warning(const runs *all, size_t first) {
-    for (size_t i = first; i < all->warning_count; i++)
-        if (strncmp(all->warnings[i].code, "source-", strlen("source-")) == 0)
+    for (size_t i = first; i < all->warnings.count; i++)
+        if (strncmp(all->warnings.items[i].code, "source-", strlen("source-")) == 0)
             return true;
     return false;
 }
@@ -44,16 +40,16 @@ static void warn_of_missing_source(runs *all, const pa_table *lines) {
                                  "the lines have no source, since none of their files was found; "
                                  "--source DIR says where they are",
                                  NULL, 1, false},
-                    all->warning_count);
+                    all->warnings.count);
 }
 
 /* A table repeats the warnings of its profile, which in a trace may be one of the parts. */
 static void gather_warnings(runs *all, const run *of) {
-    size_t first = all->warning_count;
+    size_t first = all->warnings.count;
     size_t own = 0;
     const pa_warning *warning;
     while ((warning = pa_profile_warning(of->profile, own++)))
-        add_warning(all, *warning, all->warning_count);
+        add_warning(all, *warning, all->warnings.count);
     for (size_t id = 0; id < SHEET_COUNT; id++) {
         const pa_table *table = of->tables[id];
         size_t i = table && pa_table_describe(table)->profile == of->profile ? own - 1 : 0;
@@ -62,29 +58,14 @@ static void gather_warnings(runs *all, const run *of) {
     }
     if (of->tables[SHEET_LINES] && !has_source_warning(all, first))
         warn_of_missing_source(all, of->tables[SHEET_LINES]);
-    for (size_t i = first; all->asked->separate && i < all->warning_count; i++)
-        if (!all->warnings[i].file)
-            all->warnings[i].file = of->name;
-}
-
-/* load_inputs would use up the selection, which every run needs. */
-static pa_profile *load_whole(const request *asked, char **paths, size_t count) {
-    input_settings inputs = asked->inputs;
-    inputs.load.flags |= pa_selection_needs(inputs.selection);
-    if (!asked->sheets || has_sheet(asked->sheets, SHEET_LINES))
-        inputs.load.flags |= pa_view_needs("lines");
-    inputs.selection = NULL;
-    return load_inputs(&inputs, paths, count);
+    for (size_t i = first; all->asked->separate && i < all->warnings.count; i++)
+        if (!all->warnings.items[i].file)
+            all->warnings.items[i].file = tool_copy(of->name);
 }
 
 static void add_run(runs *all, char **paths, size_t count, const char *output_path) {
-    pa_profile *whole = load_whole(all->asked, paths, count);
-    output_refuse_inputs(output_path, whole);
-    pa_error err;
-    pa_profile *selected = pa_select(whole, all->asked->inputs.selection, &err);
-    if (!selected)
-        fail_on_profile(whole, &err);
-    pa_profile_free(whole);
+    pa_profile *selected = load_inputs(&all->asked->inputs, paths, count);
+    output_refuse_inputs(output_path, selected);
     all->items = tool_resize(all->items, all->count + 1, sizeof *all->items);
     run *added = &all->items[all->count++];
     *added = (run){.profile = selected, .name = pa_profile_origin(selected, 0)->path};
@@ -101,17 +82,19 @@ static bool is_origin(const pa_profile *profile, const char *path) {
 }
 
 /* Only the library knows which of a folder's files are profiles, and it tells by loading them. */
-static void add_runs_in(runs *all, char *path, const char *output_path) {
-    pa_profile *folder = load_whole(all->asked, &path, 1);
-    all->folders = tool_resize((void *)all->folders, all->folder_count + 1, sizeof *all->folders);
-    all->folders[all->folder_count++] = folder;
+static void add_runs_in(runs *all, const char *path, const char *output_path) {
+    pa_error err;
+    pa_profile *folder = try_loading(&all->asked->inputs, &path, 1, &err);
+    if (!folder)
+        tool_fail("%s", err.message);
     const pa_warning *warning;
     for (size_t i = 0; (warning = pa_profile_warning(folder, i)); i++)
         if (warning->file && !is_origin(folder, warning->file))
-            add_warning(all, *warning, all->warning_count);
+            add_warning(all, *warning, all->warnings.count);
     const pa_origin *origin;
     for (size_t i = 0; (origin = pa_profile_origin(folder, i)); i++)
         add_run(all, (char *[]){(char *)origin->path}, 1, output_path);
+    pa_profile_free(folder);
 }
 
 static void drop_shared_folders(runs *all) {
@@ -122,7 +105,7 @@ static void drop_shared_folders(runs *all) {
                (first[shared - 1] != '/' || strncmp(first, all->items[i].name, shared) != 0))
             shared--;
     for (run *each = all->items; each < all->items + all->count; each++)
-        each->name = strcmp(each->name, "-") == 0 ? "standard input" : each->name + shared;
+        each->name = shared ? each->name + shared : spoken_path(each->name);
 }
 
 static void check_metrics(const runs *all) {
@@ -151,11 +134,6 @@ static void check_named_sheets(const runs *all) {
     }
 }
 
-const pa_warning *warning_of_runs(const void *list, size_t index) {
-    const runs *all = list;
-    return index < all->warning_count ? &all->warnings[index] : NULL;
-}
-
 runs load_runs(const request *asked, char **paths, size_t count, const char *output_path) {
     runs all = {.asked = asked};
     for (size_t i = 0; asked->separate && i < count; i++) {
@@ -170,7 +148,7 @@ runs load_runs(const request *asked, char **paths, size_t count, const char *out
     drop_shared_folders(&all);
     check_metrics(&all);
     check_named_sheets(&all);
-    report_warnings(&asked->inputs, warning_of_runs, &all);
+    report_warnings(asked->inputs.strict, held_warning, &all.warnings);
     return all;
 }
 
@@ -181,11 +159,8 @@ void runs_free(runs *all) {
         pa_table_free(each->costliest);
         pa_profile_free(each->profile);
     }
-    for (size_t i = 0; i < all->folder_count; i++)
-        pa_profile_free(all->folders[i]);
-    free((void *)all->folders);
     free(all->items);
-    free(all->warnings);
+    held_warnings_free(&all->warnings);
 }
 
 size_t count_cells(const runs *all) {

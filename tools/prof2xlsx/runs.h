@@ -25,10 +25,7 @@ typedef struct runs {
     const request *asked;
     run *items;
     size_t count;
-    pa_warning *warnings; /* of all the tables, each once */
-    size_t warning_count;
-    pa_profile **folders; /* kept for their warnings */
-    size_t folder_count;
+    held_warnings warnings; /* of all the tables, each once */
 } runs;
 
 enum {
@@ -38,8 +35,6 @@ enum {
 /* Also shows the warnings. Ends the program on failure, or if `output_path` is an input. */
 runs load_runs(const request *asked, char **paths, size_t count, const char *output_path);
 void runs_free(runs *all);
-
-warning_list_fn warning_of_runs;
 
 /* About how many cells the workbook will have. */
 size_t count_cells(const runs *all);

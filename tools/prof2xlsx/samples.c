@@ -3,18 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cells.h"
+#include "common/units.h"
+
 enum {
     MOST_ROWS = 1000,
     ROWS_FOR_A_POINT = 4, /* so that a short series still shows when its values changed */
     MOST_SERIES = 500,
     MOST_PRINTED = 12
 };
-
-double round_step(double size) {
-    double power = pow(10, floor(log10(size)));
-    double digit = size / power;
-    return power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
-}
 
 static bool is_taken(const pa_timeline_series *series, bool has_times) {
     return series->has_times == has_times && series->point_count > 0;
@@ -39,7 +36,7 @@ static void choose_intervals(samples *self, const pa_timeline *timeline) {
 static void add_name(text *built, const pa_timeline *timeline, const pa_table *table,
                      size_t index) {
     const char *name = pa_timeline_series_at(timeline, index)->name;
-    const char *track = pa_table_text(table, index, pa_table_find_column(table, "track"));
+    const char *track = text_at(table, index, "track");
     const pa_timeline_series *other;
     text_add(built, name);
     for (size_t i = 0; track && (other = pa_timeline_series_at(timeline, i)); i++) {

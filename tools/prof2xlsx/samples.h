@@ -29,7 +29,4 @@ void samples_free(samples *self);
 /* Gives the number of sheets that it took. */
 size_t add_samples_sheet(book *file, const char *name, samples *self);
 
-/* The least of 1, 2, 5, 10, 20 and so on, in both directions, that is not below `size`. */
-double round_step(double size);
-
 #endif

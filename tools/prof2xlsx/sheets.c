@@ -153,25 +153,24 @@ static bool is_word(const char *word, const char *typed, size_t length) {
 }
 
 /* A sheet also answers to its title, and to the name of its view in profgraph. */
-static size_t find_sheet(const option *given, const char *typed, size_t length) {
+static size_t find_sheet(const char *typed, size_t length) {
     for (size_t id = 0; id < SHEET_COUNT; id++) {
         const sheet_kind *kind = &sheet_kinds[id];
         if (is_word(kind->about.name, typed, length) || is_word(kind->view, typed, length) ||
             is_word(kind->title, typed, length))
             return id;
     }
-    static text names;
-    for (size_t id = 0; id < SHEET_COUNT; id++)
-        text_printf(&names, "%s%s", id ? ", " : "", sheet_kinds[id].about.name);
-    tool_fail("--%s: unknown sheet '%.*s'; choose from: %s", given->name, (int)length, typed,
-              text_of(&names));
+    static text name;
+    text_add_bytes(&name, typed, length);
+    fail_with_choices(sheet_about, text_of(&name), "--sheets: unknown sheet");
 }
 
 void set_sheets(const option *given, const char *value, void *target) {
+    (void)given;
     do {
         value += strspn(value, " ");
         size_t length = strcspn(value, ",");
-        *(uint64_t *)target |= UINT64_C(1) << find_sheet(given, value, length);
+        *(uint64_t *)target |= UINT64_C(1) << find_sheet(value, length);
         value += length;
     } while (*value++);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/paths.h"
 #include "common/units.h"
 #include "prof2xlsx/join.h"
 
@@ -37,7 +38,7 @@ static cell place_cell(const entry *of, size_t index, place_part part) {
         return (cell){NULL, function->line, {.look = LOOK_QUIET}};
     if (!function || part == PLACE_LINE)
         return text_cell(NULL, LOOK_PLAIN);
-    const char *path = part == PLACE_FILE ? file_of_function(function) : function->object;
+    const char *path = part == PLACE_FILE ? real_file(function->file) : function->object;
     return text_cell(path ? pa_path_within_library(path) : NULL, LOOK_QUIET);
 }
 

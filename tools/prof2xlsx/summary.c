@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cells.h"
 #include "workbook/chart.h"
 
 enum {
@@ -123,10 +124,6 @@ static void write_totals(front *page, const run *only) {
         put_amount(page, "Calls", LOOK_PLAIN, amount_cell(calls, NULL, false), NULL, NAN);
 }
 
-static const char *text_at(const pa_table *table, size_t row, const char *key) {
-    return pa_table_text(table, row, pa_table_find_column(table, key));
-}
-
 /* `line` holds what goes before the statement. */
 static void put_finding(front *page, text *line, const pa_table *table, size_t row, look wanted) {
     size_t value = pa_table_find_column(table, "value");
@@ -137,8 +134,7 @@ static void put_finding(front *page, text *line, const pa_table *table, size_t r
                               pa_table_is_estimate(table, row, value));
     if (strcmp(unit, metric->unit) == 0 && metric->total != 0)
         amount = aligned_with(amount, metric->total, unit);
-    put_amount(page, text_of(line), wanted, amount, unit,
-               pa_table_number(table, row, pa_table_find_column(table, "share")));
+    put_amount(page, text_of(line), wanted, amount, unit, number_at(table, row, "share"));
     text_clear(line);
 }
 
@@ -251,11 +247,11 @@ void write_summary(front *page, const runs *all, const contents *list) {
     write_heading(page, all);
     if (all->asked->separate) {
         write_runs(page, all);
-        front_warnings(page, warning_of_runs, all);
+        front_warnings(page, held_warning, &all->warnings);
         write_main_findings(page, all);
     } else {
         write_totals(page, first);
-        front_warnings(page, warning_of_runs, all);
+        front_warnings(page, held_warning, &all->warnings);
         write_findings(page, first->tables[SHEET_SUMMARY]);
         if (first->costliest && pa_table_row(first->costliest, 0))
             write_costliest(page, first);

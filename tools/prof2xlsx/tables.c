@@ -9,16 +9,6 @@ enum {
 };
 #define LEAST_TREE_PERCENT 0.1
 
-/* NULL if the profile lacks the evidence. */
-static pa_table *try_view(const pa_profile *profile, const char *view, pa_view_options options) {
-    pa_error err;
-    pa_table *table = pa_view_run(profile, view, &options, &err);
-    bool lacks_grouping = err.code == PA_ERR_USAGE && strcmp(view, "groups") == 0;
-    if (!table && err.code != PA_ERR_EVIDENCE && !lacks_grouping)
-        fail_on_profile(profile, &err);
-    return table;
-}
-
 /* Of runs side by side, the joined rows are cut instead. */
 static pa_view_options options_for(sheet_id id, const request *asked, const pa_metric *metric) {
     pa_view_options options = asked->view;

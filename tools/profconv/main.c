@@ -90,7 +90,7 @@ static pa_write_report *convert(const pa_profile *profile, const pa_target *targ
 }
 
 static void show_warnings(const input_settings *inputs, pa_write_report *report) {
-    report_warnings(inputs, report_warning, report);
+    report_warnings(inputs->strict, report_warning, report);
     pa_write_report_free(report);
 }
 
@@ -114,7 +114,7 @@ int main(int argc, char **argv) {
 
     inputs.load.flags |= target->needs;
     pa_profile *profile = load_inputs(&inputs, argv, path_count);
-    free((void *)inputs.offsets);
+    input_settings_free(&inputs);
     output_refuse_inputs(chosen.output, profile);
     /* What has gone into a pipe cannot be taken back, so --strict rehearses. */
     if (inputs.strict)

@@ -5,10 +5,10 @@
 
 #include "common/inputs.h"
 #include "common/output.h"
-#include "common/progress.h"
 #include "common/run_paths.h"
 #include "history/phrases.h"
 #include "profdb/checkout.h"
+#include "profdb/commands.h"
 
 /* Files are read ahead, so that a few are all known to be sound before the database is locked. */
 enum {
@@ -46,23 +46,18 @@ static const option add_options[] = {
 
 static pa_profile *load_whole(const adding *job, const char *path,
                               unsigned char digest[DIGEST_SIZE], pa_error *err) {
-    progress bar = progress_start();
-    pa_load_options options = job->inputs.load;
-    options.size = sizeof options;
-    options.flags |= pa_selection_needs(job->inputs.selection);
-    options.progress = progress_update;
-    options.progress_context = &bar;
-    pa_profile *profile;
-    if (can_be_read_once(path)) {
-        text bytes = {0};
-        digest_file(path, digest, &bytes);
-        const char *name = options.stdin_name && strcmp(path, "-") == 0 ? options.stdin_name : path;
-        profile = pa_load_memory(text_of(&bytes), bytes.length, name, &options, err);
-        text_free(&bytes);
-    } else if ((profile = pa_load(&path, 1, &options, err))) {
-        digest_file(pa_profile_origin(profile, 0)->path, digest, NULL);
+    if (!can_be_read_once(path)) {
+        pa_profile *profile = try_loading(&job->inputs, &path, 1, err);
+        if (profile)
+            digest_file(pa_profile_origin(profile, 0)->path, digest, NULL);
+        return profile;
     }
-    progress_finish(&bar);
+    text bytes = {0};
+    digest_file(path, digest, &bytes);
+    pa_load_options options = load_options_of(&job->inputs);
+    const char *name = options.stdin_name && strcmp(path, "-") == 0 ? options.stdin_name : path;
+    pa_profile *profile = pa_load_memory(text_of(&bytes), bytes.length, name, &options, err);
+    text_free(&bytes);
     return profile;
 }
 
@@ -83,10 +78,6 @@ static void store_waiting(adding *job) {
     job->waiting_count = job->waiting_bytes = 0;
 }
 
-static const pa_warning *profile_warning(const void *profile, size_t index) {
-    return pa_profile_warning(profile, index);
-}
-
 /* False if a file that was only found in a folder is no profile. */
 static bool add_file(adding *job, const char *path, bool was_found) {
     if (job->waiting_count == MOST_WAITING || job->waiting_bytes > MOST_WAITING_BYTES)
@@ -98,11 +89,9 @@ static bool add_file(adding *job, const char *path, bool was_found) {
         return false;
     if (!whole)
         tool_fail("%s", err.message);
-    pa_profile *selected = pa_select(whole, job->inputs.selection, &err);
-    if (!selected)
-        fail_on_profile(whole, &err);
+    pa_profile *selected = apply_selection(&job->inputs, whole);
     pa_profile_free(whole);
-    report_warnings(&job->inputs, profile_warning, selected);
+    report_warnings(job->inputs.strict, profile_warning, selected);
     new_run *run = &job->waiting[job->waiting_count++];
     *run = prepare_run(selected, job->inputs.metric);
     memcpy(run->digest, digest, DIGEST_SIZE);
@@ -174,8 +163,7 @@ int run_add(int argc, char **argv) {
         .examples = "  profdb add perf.db run-*.prof\n"
                     "  profdb add perf.db api.prof --commit 3fa2c1d --branch main --label api\n"};
     size_t count = parse_operands(&self, argc, argv, 2, SIZE_MAX);
-    if (job.inputs.offsets)
-        tool_fail("--offset lines up files that are merged, and here each file is a run");
+    refuse_offsets(&job.inputs);
     job.database_path = argv[0];
     database_check(job.database_path);
     checkout known = {0};
@@ -187,6 +175,6 @@ int run_add(int argc, char **argv) {
     database_close(job.db);
     report(&job);
     checkout_free(&known);
-    pa_selection_free(job.inputs.selection);
+    input_settings_free(&job.inputs);
     return EXIT_SUCCESS;
 }

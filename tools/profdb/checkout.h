@@ -3,7 +3,7 @@
 #define PROFDB_CHECKOUT_H
 
 #include "history/store.h"
-#include "profdb/commands.h"
+#include "profdb/date.h"
 
 typedef struct checkout {
     text commit, branch;

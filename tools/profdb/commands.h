@@ -17,12 +17,4 @@ command_fn run_prune;
 /* As parse_command_line, but ends the program unless there are `least` to `most` operands. */
 size_t parse_operands(const command *self, int argc, char **argv, size_t least, size_t most);
 
-typedef struct date {
-    char text[sizeof "2001-02-03T04:05:06Z"]; /* empty if there is none */
-} date;
-
-/* From ISO 8601, in local time unless it has a zone, or from "@SECONDS". */
-bool parse_date(const char *given, date *parsed);
-option_action set_date;
-
 #endif

@@ -1,7 +1,6 @@
 #include "profdb/grid.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include <strings.h>
 
 #include "common/render/fields.h"
+#include "common/render/json.h"
 #include "common/units.h"
 #include "history/database.h"
 
@@ -36,11 +36,6 @@ grid_format choose_grid_format(const grid_settings *settings, const char *databa
     return GRID_TEXT;
 }
 
-static int append(const char *bytes, size_t length, void *line) {
-    text_add_bytes(line, bytes, length);
-    return 0;
-}
-
 static void add_json_string(text *line, const char *raw) {
     const char *at = raw;
     while (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
@@ -51,12 +46,7 @@ static void add_json_string(text *line, const char *raw) {
         text_add(line, "\"");
         return;
     }
-    text valid = {0};
-    text_add_valid(&valid, raw);
-    json_t *string = tool_check_memory(json_string(text_of(&valid)));
-    json_dump_callback(string, append, line, JSON_ENCODE_ANY);
-    json_decref(string);
-    text_free(&valid);
+    add_json(line, string_or_null(raw));
 }
 
 static void write_line(grid *g) {
@@ -173,8 +163,7 @@ static void end_cell(grid *g, bool is_figure) {
             g->capacity = 2 * g->capacity + 64;
             g->cells = tool_resize(g->cells, g->capacity, sizeof *g->cells);
         }
-        g->cells[g->cell_count++] =
-            (grid_cell){tool_check_memory(strdup(text_of(&g->line))), is_figure};
+        g->cells[g->cell_count++] = (grid_cell){tool_copy(text_of(&g->line)), is_figure};
         text_clear(&g->line);
     } else if (++g->column == g->column_count) {
         g->column = 0;
@@ -210,7 +199,7 @@ void grid_text(grid *g, const char *raw) {
 void grid_number(grid *g, double value) {
     if (!isfinite(value)) {
         grid_text(g, NULL);
-    } else if (fabs(value) < 0x1p53 && value == round(value)) {
+    } else if (is_exact_integer(value)) {
         grid_integer(g, (int64_t)value);
     } else if (g->format == GRID_CSV) {
         start_cell(g);

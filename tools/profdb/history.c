@@ -52,13 +52,6 @@ static double commit_median(const trend *t, const double *by_run, size_t commit)
                      t->first_run[commit + 1] - t->first_run[commit]);
 }
 
-static void add_bar(text *built, double fraction) {
-    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    size_t length = fraction > 0 ? (size_t)round(fmin(fraction, 1) * BAR_WIDTH * 8) : 0;
-    text_repeat(built, "█", length / 8);
-    text_add(built, eighths[length % 8]);
-}
-
 static void add_commit(grid *g, const trend *t, size_t item, size_t commit, double greatest) {
     size_t start = item * t->run_count;
     const trend_run *first = &t->runs[t->first_run[commit]];
@@ -76,7 +69,7 @@ static void add_commit(grid *g, const trend *t, size_t item, size_t commit, doub
     if (isfinite(share))
         add_percent(&cell, share);
     grid_figure(g, &cell);
-    add_bar(&cell, self / greatest);
+    add_bar(&cell, self / greatest, BAR_WIDTH);
     grid_phrase(g, &cell);
     text_add(&cell, t->estimated[start + t->first_run[commit]] ? "~" : "");
     if (strcmp(t->of->view, "series") != 0)

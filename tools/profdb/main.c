@@ -1,5 +1,4 @@
 /* profdb: a history of profiles in an SQLite database. */
-#include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,38 +31,6 @@ size_t parse_operands(const command *self, int argc, char **argv, size_t least, 
     return count;
 }
 
-bool parse_date(const char *given, date *parsed) {
-    /* SQLite would take a bare number for a Julian day, and the 31st of any month. */
-    static const char sql[] =
-        "SELECT CASE WHEN ?1 GLOB '@[0-9]*' THEN strftime(?2, substr(?1, 2), 'unixepoch')"
-        " WHEN date(substr(?1, 1, 10), '+0 days') = substr(?1, 1, 10)"
-        " THEN strftime(?2, ?1, CASE WHEN ?1 GLOB '*[Zz]' OR substr(?1, 11) GLOB '*[+-]*'"
-        "  THEN '+0 days' ELSE 'utc' END) END";
-    sqlite3 *calendar;
-    sqlite3_stmt *statement = NULL;
-    if (sqlite3_open(":memory:", &calendar) != SQLITE_OK ||
-        sqlite3_prepare_v2(calendar, sql, -1, &statement, NULL) != SQLITE_OK)
-        tool_check_memory(NULL);
-    sqlite3_bind_text(statement, 1, given, -1, NULL);
-    sqlite3_bind_text(statement, 2, "%Y-%m-%dT%H:%M:%SZ", -1, NULL);
-    const char *utc = sqlite3_step(statement) == SQLITE_ROW
-                          ? (const char *)sqlite3_column_text(statement, 0)
-                          : NULL;
-    bool is_valid = utc && strlen(utc) + 1 == sizeof parsed->text;
-    if (is_valid)
-        memcpy(parsed->text, utc, sizeof parsed->text);
-    sqlite3_finalize(statement);
-    sqlite3_close(calendar);
-    return is_valid;
-}
-
-void set_date(const option *given, const char *value, void *target) {
-    if (!parse_date(value, target))
-        tool_fail("--%s: expected a date like 2025-03-01, 2025-03-01T14:30:00+01:00 or "
-                  "@1740835800, found '%s'",
-                  given->name, value);
-}
-
 static const char examples[] =
     "  profdb add perf.db run-*.prof             store runs of the checked-out commit\n"
     "  profdb history perf.db load_user          its cost at each commit\n"
@@ -84,12 +51,8 @@ int main(int argc, char **argv) {
         if (argv[1][0] != '-') /* only options may come before the command */
             break;
     }
-    text names = {0};
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        text_printf(&names, "%s%s", i ? ", " : "", commands[i].about.name);
     if (argc > 1 && argv[1][0] != '-')
-        tool_fail("unknown command '%s'; choose from: %s", argv[1], text_of(&names));
-    text_free(&names);
+        fail_with_choices(command_about, argv[1], "unknown command");
     const command self = {
         .usage = "COMMAND DB [OPTION]... [ARGUMENT]...",
         .purpose = "Keeps a history of profiles in an SQLite database, and finds the commits at "

@@ -4,6 +4,7 @@
 #include "common/output.h"
 #include "history/scope.h"
 #include "profdb/commands.h"
+#include "profdb/date.h"
 
 typedef struct settings {
     run_scope scope;

@@ -14,17 +14,6 @@ enum {
     SHOWN_BYTES = 3000
 };
 
-static void add_shared(const option *given, const char *value, void *target) {
-    (void)given;
-    const char ***paths = target;
-    size_t count = 0;
-    while (*paths && (*paths)[count])
-        count++;
-    *paths = tool_resize((void *)*paths, count + 2, sizeof **paths);
-    (*paths)[count] = value;
-    (*paths)[count + 1] = NULL;
-}
-
 const option git_options[] = {
     {"git", 0, "COMMIT",
      "run the COMMAND after -- in turn on COMMIT and on the work tree, both in temporary copies; "
@@ -33,7 +22,7 @@ const option git_options[] = {
     {"runs", 0, "N", "how many runs on each side, after one to warm up; by default 5", set_count,
      offsetof(git_settings, runs), 0},
     {"share", 0, "PATH",
-     "give both sides the work tree's PATH: a new benchmark, or data that git ignores", add_shared,
+     "give both sides the work tree's PATH: a new benchmark, or data that git ignores", add_to_list,
      offsetof(git_settings, shared), 0},
     {0},
 };
@@ -100,11 +89,8 @@ static pa_profile *run_once(const contest *c, pa_side side, uint64_t round) {
     clear_progress(c);
     if (status != 0 || access(out, F_OK) != 0)
         fail_on_side(c, side, status, log);
-    pa_load_options options = c->sink->inputs->load;
-    options.size = sizeof options;
-    options.flags |= pa_selection_needs(c->sink->inputs->selection);
     pa_error err;
-    pa_profile *profile = pa_load(&out, 1, &options, &err);
+    pa_profile *profile = try_loading(c->sink->inputs, &out, 1, &err);
     if (!profile)
         tool_fail("the command's profile on %s: %s", side_name(c, side), err.message);
     return profile;

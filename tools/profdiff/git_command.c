@@ -7,12 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char placeholder[] = "{out}";
+#include "common/paths.h"
 
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
+static const char placeholder[] = "{out}";
 
 static const char *copy_of(const char *start, size_t length) {
     text copy = {0};

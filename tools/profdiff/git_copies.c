@@ -80,7 +80,7 @@ const char *path_on_side(const copies *both, pa_side side, const char *path) {
 }
 
 static void make_parents(const char *path) {
-    char *copy = tool_check_memory(strdup(path));
+    char *copy = tool_copy(path);
     for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(copy, 0777);
@@ -206,7 +206,7 @@ static void fill(const copies *both, pa_side side, module_fn *take, const char *
 /* Fails unless the folder of root/inner really is in the copy, and not behind a link out of it. */
 static const char *clear_place(const char *root, const char *inner) {
     const char *place = PATH_OF(root, inner);
-    char *folder = tool_check_memory(strdup(inner));
+    char *folder = tool_copy(inner);
     for (char *slash; (slash = strrchr(folder, '/'));) {
         *slash = '\0';
         struct stat status;

@@ -27,7 +27,7 @@ static struct {
 } scratch;
 
 const char *scratch_keep(text *built) {
-    char *copy = tool_check_memory(strdup(text_of(built)));
+    char *copy = tool_copy(text_of(built));
     text_free(built);
     if (!(scratch.string_count & (scratch.string_count - 1)))
         scratch.strings =

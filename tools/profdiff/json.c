@@ -44,14 +44,8 @@ static json_t *finding_object(const report *self, size_t index) {
         {"runs_needed", count_or_null(found->runs_needed)},
     };
     for (size_t i = 0; i < COUNT_OF(members); i++)
-        if (json_object_set_new(object, members[i].key, members[i].value) != 0)
-            tool_check_memory(NULL);
+        set_member(object, members[i].key, members[i].value);
     return object;
-}
-
-static void append(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) != 0)
-        tool_check_memory(NULL);
 }
 
 static json_t *findings_array(const report *self, pa_finding_kind first, pa_finding_kind last) {
@@ -59,7 +53,7 @@ static json_t *findings_array(const report *self, pa_finding_kind first, pa_find
     const pa_finding *found;
     for (size_t i = 0; (found = pa_diff_finding(self->diff, i)); i++)
         if (found->kind >= first && found->kind <= last)
-            append(array, finding_object(self, i));
+            append_item(array, finding_object(self, i));
     return array;
 }
 
@@ -73,7 +67,7 @@ static json_t *side_object(const report *self, pa_side side) {
 static json_t *notes_array(const report *self) {
     json_t *array = json_array();
     for (size_t i = 0; i < self->note_count; i++)
-        append(array, string_or_null(text_of(&self->notes[i])));
+        append_item(array, string_or_null(text_of(&self->notes[i])));
     return array;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cells.h"
 #include "common/render/wording.h"
 #include "common/units.h"
 
@@ -15,21 +16,13 @@ enum {
 /* Of the base's total: a smaller change is listed only if that is asked for. */
 #define LEAST_LISTED_SHARE 0.001
 
-static double number_at(const report *self, size_t row, const char *key) {
-    return pa_table_number(self->table, row, pa_table_find_column(self->table, key));
-}
-
-static const char *text_at(const report *self, size_t row, const char *key) {
-    return pa_table_text(self->table, row, pa_table_find_column(self->table, key));
-}
-
 static bool is_series(const report *self) {
     return strcmp(self->info->view, "series") == 0;
 }
 
 /* A count's unit is in the overview, and would only crowd the columns. */
 static const char *unit_at(const report *self, size_t row) {
-    const char *unit = text_at(self, row, "unit");
+    const char *unit = text_at(self->table, row, "unit");
     return unit && (is_series(self) || cost_shows_unit(self->info->metric)) ? unit : "";
 }
 
@@ -43,14 +36,14 @@ static void fill_costs(const report *self, size_t row, text *cells) {
                  {LISTED_CHANGE, "change", true},
                  {LISTED_CUMULATIVE, "cumulative_change", true}};
     for (size_t i = 0; i < COUNT_OF(costs); i++) {
-        double value = number_at(self, row, costs[i].key);
+        double value = number_at(self->table, row, costs[i].key);
         text *cell = &cells[costs[i].column];
         if (isnan(value))
             continue;
-        text_add(cell, number_at(self, row, "estimated") > 0 ? "~" : "");
+        text_add(cell, number_at(self->table, row, "estimated") > 0 ? "~" : "");
         (costs[i].is_change ? add_signed_value : add_value)(cell, value, unit_at(self, row));
     }
-    double relative = number_at(self, row, "relative_change");
+    double relative = number_at(self->table, row, "relative_change");
     if (isnan(relative))
         return;
     add_signed_percent(&cells[LISTED_RELATIVE], relative);
@@ -63,16 +56,16 @@ static void fill_costs(const report *self, size_t row, text *cells) {
 static void fill_row(const report *self, size_t row, listed_row *listed) {
     text *cells = listed->cells;
     fill_costs(self, row, cells);
-    double before = number_at(self, row, "calls_before");
-    double after = number_at(self, row, "calls_after");
+    double before = number_at(self->table, row, "calls_before");
+    double after = number_at(self->table, row, "calls_after");
     if (!isnan(before) && before != after) {
         add_count(&cells[LISTED_CALLS], before);
         text_add(&cells[LISTED_CALLS], " → ");
     }
     if (!isnan(after))
         add_count(&cells[LISTED_CALLS], after);
-    const char *status = text_at(self, row, "status");
-    const char *note = text_at(self, row, "note");
+    const char *status = text_at(self->table, row, "status");
+    const char *note = text_at(self->table, row, "note");
     bool is_unchanged = strcmp(status, "unchanged") == 0;
     bool note_says_all = note && (is_unchanged || strstr(note, status));
     text_add(&cells[LISTED_STATUS], is_unchanged || note_says_all ? "" : status);
@@ -83,11 +76,11 @@ static void fill_row(const report *self, size_t row, listed_row *listed) {
     add_function_place(&cells[LISTED_PLACE], self, function);
     if (strcmp(text_of(&cells[LISTED_PLACE]), text_of(&cells[LISTED_NAME])) == 0)
         text_clear(&cells[LISTED_PLACE]);
-    if (text_at(self, row, "source")) {
+    if (text_at(self->table, row, "source")) {
         text_add(&cells[LISTED_PLACE], cells[LISTED_PLACE].length ? "  " : "");
-        text_add_printable(&cells[LISTED_PLACE], text_at(self, row, "source"));
+        text_add_printable(&cells[LISTED_PLACE], text_at(self->table, row, "source"));
     }
-    listed->fails = number_at(self, row, "fails") > 0;
+    listed->fails = number_at(self->table, row, "fails") > 0;
     listed->improved = strcmp(status, "improved") == 0;
 }
 
@@ -95,15 +88,16 @@ static void fill_row(const report *self, size_t row, listed_row *listed) {
 static bool is_wanted(const report *self, size_t row, size_t listed_count) {
     if (self->top)
         return row < self->top;
-    if (self->all || is_series(self) || number_at(self, row, "fails") > 0)
+    if (self->all || is_series(self) || number_at(self->table, row, "fails") > 0)
         return true;
     double total = fabs(self->info->sides[PA_BASE].total);
-    double change = fabs(number_at(self, row, "change"));
+    double change = fabs(number_at(self->table, row, "change"));
     if (listed_count < USUAL_ROWS && change >= LEAST_LISTED_SHARE * total)
         return true;
     return listed_count < MOST_NOTABLE_ROWS &&
-           fabs(number_at(self, row, "cumulative_change")) >= self->info->least_share * total &&
-           strcmp(text_at(self, row, "status"), "unchanged") != 0;
+           fabs(number_at(self->table, row, "cumulative_change")) >=
+               self->info->least_share * total &&
+           strcmp(text_at(self->table, row, "status"), "unchanged") != 0;
 }
 
 typedef struct omission {
@@ -156,15 +150,15 @@ listing listing_of(const report *self) {
     omission left = {0};
     bool has_callees = false;
     for (size_t row = 0; row < row_count; row++) {
-        double change = number_at(self, row, "change");
+        double change = number_at(self->table, row, "change");
         if (is_wanted(self, row, list.count - 1)) {
             fill_row(self, row, &list.rows[list.count++]);
-            has_callees |= fabs(number_at(self, row, "cumulative_change") - change) > 0;
+            has_callees |= fabs(number_at(self->table, row, "cumulative_change") - change) > 0;
             continue;
         }
         left.count++;
-        left.new_count += strcmp(text_at(self, row, "status"), "new") == 0;
-        left.removed_count += strcmp(text_at(self, row, "status"), "removed") == 0;
+        left.new_count += strcmp(text_at(self->table, row, "status"), "new") == 0;
+        left.removed_count += strcmp(text_at(self->table, row, "status"), "removed") == 0;
         left.change += isnan(change) ? 0 : change;
     }
     add_headings(self, &list);

@@ -34,13 +34,7 @@ static void add_output(const option *given, const char *value, void *target) {
 }
 
 static void set_view(const option *given, const char *value, void *target) {
-    const pa_about *view;
-    text names = {0};
-    for (size_t i = 0; (view = pa_compare_view(i)) && strcmp(view->name, value) != 0; i++)
-        text_printf(&names, "%s%s", i ? ", " : "", view->name);
-    if (!view)
-        tool_fail("--%s: unknown view '%s'; choose from: %s", given->name, value, text_of(&names));
-    text_free(&names);
+    choose_from(pa_compare_view, value, "--view: unknown view");
     set_string(given, value, target);
 }
 
@@ -130,8 +124,7 @@ static run_sink prepare(settings *chosen, input_settings *inputs) {
         sink.options.flags |= format_of(chosen, *path)->needs_tree ? PA_RUN_TREE : 0;
     if (chosen->view && strcmp(chosen->view, "lines") == 0)
         inputs->load.flags |= pa_view_needs(chosen->view);
-    if (inputs->offsets)
-        tool_fail("--offset lines up files that are merged, and here each file is a run");
+    refuse_offsets(inputs);
     if (chosen->least_percent < 0)
         tool_fail("--min-change: expected a number above 0");
     chosen->judging.least_share = chosen->least_percent / 100;
@@ -169,7 +162,7 @@ int main(int argc, char **argv) {
     pa_error err;
     pa_diff *diff = pa_comparison_judge(sink.comparison, &chosen.judging, &err);
     if (!diff) {
-        report_warnings(&inputs, run_sink_warning, &sink);
+        report_warnings(inputs.strict, held_warning, &sink.warnings);
         tool_fail("%s", err.message);
     }
     const char *const labels[] = {text_of(&sides.labels[PA_BASE]), text_of(&sides.labels[PA_HEAD])};
@@ -177,7 +170,7 @@ int main(int argc, char **argv) {
     whole.top = chosen.top;
     whole.all = chosen.all;
     whole.colour = chosen.colour;
-    report_warnings(&inputs, report_warning, &whole);
+    report_warnings(inputs.strict, report_warning, &whole);
     write_outputs(&chosen, &whole);
 
     int status = whole.info->regression_count ? EXIT_REGRESSION : EXIT_SUCCESS;
@@ -185,6 +178,6 @@ int main(int argc, char **argv) {
     pa_diff_free(diff);
     run_sink_free(&sink);
     side_settings_free(&sides);
-    pa_selection_free(inputs.selection);
+    input_settings_free(&inputs);
     return status;
 }

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/options.h"
+
 extern const diff_output text_output;
 extern const diff_output json_output;
 extern const diff_output csv_output;
@@ -37,11 +39,5 @@ const diff_output *diff_output_for(const char *path) {
 }
 
 const diff_output *diff_output_named(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        if (strcmp(outputs[i]->about.name, name) == 0)
-            return outputs[i];
-    text names = {0};
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        text_printf(&names, "%s%s", i ? ", " : "", outputs[i]->about.name);
-    tool_fail("--format: unknown format '%s'; choose from: %s", name, text_of(&names));
+    return outputs[choose_from(diff_output_about, name, "--format: unknown format")];
 }

@@ -40,13 +40,9 @@ size_t group_shown(const report *self, size_t first) {
 
 const pa_warning *report_warning(const void *self, size_t index) {
     const report *whole = self;
-    const pa_warning *warning = run_sink_warning(whole->sink, index);
-    if (warning)
-        return warning;
-    size_t loaded = 0;
-    while (run_sink_warning(whole->sink, loaded))
-        loaded++;
-    return pa_table_warning(whole->table, index - loaded);
+    const held_warnings *loaded = &whole->sink->warnings;
+    return index < loaded->count ? held_warning(loaded, index)
+                                 : pa_table_warning(whole->table, index - loaded->count);
 }
 
 static void word_verdict(report *self) {

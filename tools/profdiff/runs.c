@@ -4,43 +4,11 @@
 #include <string.h>
 
 #include "common/output.h"
-#include "common/progress.h"
+#include "common/paths.h"
 #include "common/run_paths.h"
 
-typedef struct held_warnings {
-    pa_warning *items; /* with strings of their own */
-    size_t count;
-} held_warnings;
-
-static const char *copy_of(const char *string) {
-    return string ? tool_check_memory(strdup(string)) : NULL;
-}
-
-static void hold_warning(run_sink *sink, const pa_warning *warning) {
-    if (!sink->warnings)
-        sink->warnings = tool_alloc(1, sizeof *sink->warnings);
-    held_warnings *held = sink->warnings;
-    held->items = tool_resize(held->items, held->count + 1, sizeof *held->items);
-    held->items[held->count++] =
-        (pa_warning){copy_of(warning->code), copy_of(warning->message), copy_of(warning->file),
-                     warning->count, warning->affects_data};
-}
-
-const pa_warning *run_sink_warning(const void *sink, size_t index) {
-    const held_warnings *held = ((const run_sink *)sink)->warnings;
-    return held && index < held->count ? &held->items[index] : NULL;
-}
-
 void run_sink_free(run_sink *sink) {
-    const pa_warning *warning;
-    for (size_t i = 0; (warning = run_sink_warning(sink, i)); i++) {
-        free((void *)warning->code);
-        free((void *)warning->message);
-        free((void *)warning->file);
-    }
-    if (sink->warnings)
-        free(sink->warnings->items);
-    free(sink->warnings);
+    held_warnings_free(&sink->warnings);
     text_free(&sink->view);
     text_free(&sink->metric);
     pa_comparison_free(sink->comparison);
@@ -57,13 +25,10 @@ static bool has_metric(const pa_profile *profile, const char *name) {
 static pa_profile *select_from(run_sink *sink, const pa_profile *profile) {
     for (const char *const *path = sink->outputs; *path; path++)
         output_refuse_inputs(*path, profile);
-    pa_error err;
-    pa_profile *selected = pa_select(profile, sink->inputs->selection, &err);
-    if (!selected)
-        fail_on_profile(profile, &err);
+    pa_profile *selected = apply_selection(sink->inputs, profile);
     const pa_warning *warning;
     for (size_t i = 0; (warning = pa_profile_warning(selected, i)); i++)
-        hold_warning(sink, warning);
+        hold_warning(&sink->warnings, *warning);
     return selected;
 }
 
@@ -80,7 +45,7 @@ static pa_run *run_of(const pa_profile *profile, const pa_run_options *options, 
 static void add_run(run_sink *sink, pa_side side, pa_run *run) {
     pa_error err;
     if (!pa_comparison_add(sink->comparison, side, run, &err)) {
-        report_warnings(sink->inputs, run_sink_warning, sink);
+        report_warnings(sink->inputs->strict, held_warning, &sink->warnings);
         tool_fail("%s", err.message);
     }
     if (!sink->view.length) {
@@ -103,21 +68,13 @@ void add_profile(run_sink *sink, pa_side side, const pa_profile *profile, const 
 }
 
 static const char *name_of(const pa_profile *profile) {
-    const char *path = pa_profile_origin(profile, 0)->path;
-    return strcmp(path, "-") == 0 ? "standard input" : path;
+    return spoken_path(pa_profile_origin(profile, 0)->path);
 }
 
 /* NULL if a file that was only found in a folder is no profile. */
 static pa_profile *load(run_sink *sink, const char *path, bool was_found) {
-    progress bar = progress_start();
-    pa_load_options options = sink->inputs->load;
-    options.size = sizeof options;
-    options.flags |= pa_selection_needs(sink->inputs->selection);
-    options.progress = progress_update;
-    options.progress_context = &bar;
     pa_error err;
-    pa_profile *profile = pa_load(&path, 1, &options, &err);
-    progress_finish(&bar);
+    pa_profile *profile = try_loading(sink->inputs, &path, 1, &err);
     if (!profile && !(was_found && err.code == PA_ERR_FOREIGN))
         tool_fail("%s", err.message);
     return profile;
@@ -159,7 +116,8 @@ void add_runs_at(run_sink *sink, pa_side side, const char *path) {
         }
         text_clear(&message);
         text_printf(&message, "skipped %s, which is not a profile", listed.paths[i]);
-        hold_warning(sink, &(pa_warning){"skipped-file", text_of(&message), path, 1, true});
+        hold_warning(&sink->warnings,
+                     (pa_warning){"skipped-file", text_of(&message), path, 1, true});
     }
     if (added == 0)
         tool_fail("%s: the folder holds no profile", path);

@@ -10,7 +10,7 @@ typedef struct run_sink {
     pa_run_options options;     /* after the first run, with the view and metric that it had */
     const char *const *outputs; /* the paths that will be written, up to a NULL */
     text view, metric;
-    struct held_warnings *warnings; /* from loading, until all runs are in */
+    held_warnings warnings; /* from loading, until all runs are in */
 } run_sink;
 
 /* Loads a file as one run, or a folder as a run for each of its files. */
@@ -21,9 +21,6 @@ void add_profile(run_sink *sink, pa_side side, const pa_profile *profile, const 
 
 /* Loads a differential profile, whose metrics "before" and "after" are the two sides. */
 void add_both_sides_at(run_sink *sink, const char *path);
-
-/* The warnings of all the profiles, as a warning_list_fn whose list is the sink. */
-const pa_warning *run_sink_warning(const void *sink, size_t index);
 
 void run_sink_free(run_sink *sink);
 

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/paths.h"
 #include "common/render/short_names.h"
 #include "common/render/wording.h"
 #include "common/units.h"
@@ -14,19 +15,17 @@ enum {
 void add_function_name(text *built, const pa_function *function) {
     text name = {0};
     text_add_printable(&name, function->name);
-    bool is_built_in = function->file && strcmp(function->file, "~") == 0;
+    bool is_built_in = function->file && !real_file(function->file);
     abbreviate_name(&name, is_built_in ? name.length - 1 : NAME_ROOM);
     text_add_fitted(built, text_of(&name), 2 * (size_t)NAME_ROOM, ELIDE_MIDDLE);
     text_free(&name);
 }
 
 void add_function_place(text *built, const report *self, const pa_function *function) {
-    bool has_file = function->file && strcmp(function->file, "~") != 0;
-    if (!has_file && !function->object)
+    if (!home_of(function))
         return;
-    text_add_printable(built,
-                       short_path_of(&self->paths, has_file ? function->file : function->object));
-    if (has_file && function->line)
+    text_add_printable(built, short_path_of(&self->paths, home_of(function)));
+    if (real_file(function->file) && function->line)
         text_printf(built, ":%u", function->line);
 }
 

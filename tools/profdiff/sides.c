@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/paths.h"
+
 static void mark_side(const option *given, const char *value, void *target) {
     side_settings *sides = target;
     if (value[0] == '-' && value[1] == '-')
@@ -33,7 +35,7 @@ void side_settings_free(side_settings *sides) {
 /* Several files are named by the start that they share: "runs/old-*". */
 static void extend_label(text *label, const char *path, bool is_first) {
     if (is_first) {
-        text_add(label, strcmp(path, "-") == 0 ? "standard input" : path);
+        text_add(label, spoken_path(path));
         return;
     }
     size_t shared = 0;

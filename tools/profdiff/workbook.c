@@ -1,6 +1,7 @@
 /* The report as a workbook: the verdict with a chart, and then every row. */
 #include <string.h>
 
+#include "common/cells.h"
 #include "profdiff/outputs.h"
 #include "workbook/chart.h"
 #include "workbook/front.h"
@@ -59,17 +60,17 @@ static void write_findings(front *page, const report *self, size_t first) {
     text_free(&rest);
 }
 
-static const char *text_at(const pa_table *table, size_t row, const char *key) {
-    const char *found = pa_table_text(table, row, pa_table_find_column(table, key));
-    return found ? found : "";
+static const char *unit_at(const pa_table *table, size_t row) {
+    const char *unit = text_at(table, row, "unit");
+    return unit ? unit : "";
 }
 
 /* One axis has one unit, so of series the chart shows the percentages, if there are any. */
 static const char *charted_unit(const pa_table *table) {
     for (size_t row = 0; pa_table_row(table, row); row++)
-        if (strcmp(text_at(table, row, "unit"), "percent") == 0)
+        if (strcmp(unit_at(table, row), "percent") == 0)
             return "percent";
-    return text_at(table, 0, "unit");
+    return unit_at(table, 0);
 }
 
 /* A section of rows that a chart draws. */
@@ -151,9 +152,8 @@ static void write_measured(front *page, const report *self, const wording *words
     for (size_t row = 0; row < words->info->row_count; row++) {
         double figures[FRONT_FIGURES];
         for (size_t i = 0; i < FRONT_FIGURES; i++)
-            figures[i] =
-                pa_table_number(self->table, row, pa_table_find_column(self->table, keys[i]));
-        if (strcmp(text_at(self->table, row, "unit"), section.unit) == 0)
+            figures[i] = number_at(self->table, row, keys[i]);
+        if (strcmp(unit_at(self->table, row), section.unit) == 0)
             put_change(&section, row, figures, LOOK_PLAIN);
     }
     draw(&section);

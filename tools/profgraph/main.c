@@ -106,10 +106,6 @@ static const char examples[] =
     "  profgraph stats.prof -o report.html     every view, in a page to send on\n"
     "  profgraph runs/ --view flat -o all.csv  a folder of dumps as one table\n";
 
-static const pa_warning *table_warning(const void *table, size_t index) {
-    return pa_table_warning(table, index);
-}
-
 /* The command that loads and selects the same again. It uses up `arguments`. */
 static text command_for_input(char **paths, size_t count, text *arguments) {
     text line = {0};
@@ -143,7 +139,7 @@ static void write_view(const pa_profile *profile, const renderer *format, const 
     pa_table *table = pa_view_run(profile, chosen->view, &chosen->view_options, &err);
     if (!table)
         fail_on_profile(profile, &err);
-    report_warnings(inputs, table_warning, table);
+    report_warnings(inputs->strict, table_warning, table);
     write_table(table, format, chosen);
     pa_table_free(table);
 }
@@ -185,6 +181,8 @@ int main(int argc, char **argv) {
         tool_fail("--nested needs --format json, not %s", format->about.name);
     if (format->for_people)
         chosen.view_options.flags |= PA_VIEW_BRIEF;
+    if (format->is_sent_on)
+        chosen.view_options.flags |= PA_VIEW_SHARED;
     chosen.view_options.metric = inputs.metric;
     pa_error err;
     if (!pa_view_check(chosen.view, &chosen.view_options, &err))
@@ -194,7 +192,7 @@ int main(int argc, char **argv) {
                              ? report_needs()
                              : pa_view_needs(chosen.view) | pa_view_spares(chosen.view);
     pa_profile *profile = load_inputs(&inputs, argv, path_count);
-    free((void *)inputs.offsets);
+    input_settings_free(&inputs);
     output_refuse_inputs(chosen.output, profile);
     if (format == &html_renderer)
         write_page(profile, &chosen, &inputs);

@@ -22,8 +22,7 @@ typedef struct report {
     pa_profile *parts[COUNT_OF(part_names)];
     page *built;
     bool is_cut;
-    pa_warning *warnings; /* with strings of their own, since tables come and go */
-    size_t warning_count;
+    held_warnings warnings; /* of the views */
 } report;
 
 uint64_t report_needs(void) {
@@ -33,21 +32,13 @@ uint64_t report_needs(void) {
     return flags;
 }
 
-static bool is(const char *view, const char *name) {
-    return view && strcmp(view, name) == 0;
-}
-
-static char *copy_of(const char *string) {
-    return tool_check_memory(strdup(string));
-}
-
 static bool is_known(const report *r, const pa_warning *warning) {
     const pa_warning *other;
     for (size_t i = 0; (other = pa_profile_warning(r->profile, i)); i++)
-        if (is(other->message, warning->message))
+        if (same_text(other->message, warning->message))
             return true;
-    for (size_t i = 0; i < r->warning_count; i++)
-        if (is(r->warnings[i].message, warning->message))
+    for (size_t i = 0; i < r->warnings.count; i++)
+        if (same_text(r->warnings.items[i].message, warning->message))
             return true;
     return false;
 }
@@ -60,44 +51,23 @@ static void keep_warnings(report *r, const pa_table *table) {
     for (const pa_warning *warning; (warning = pa_table_warning(table, index)); index++) {
         if (is_known(r, warning))
             continue;
-        r->warnings = tool_resize(r->warnings, r->warning_count + 1, sizeof *r->warnings);
         /* With so many views, one that names no file has to say where it applies. */
         text place = {0};
-        if (warning->file)
-            text_add(&place, warning->file);
-        else
-            text_printf(&place, "the %s view", pa_table_describe(table)->view);
-        r->warnings[r->warning_count++] =
-            (pa_warning){copy_of(warning->code), copy_of(warning->message), place.bytes,
-                         warning->count, warning->affects_data};
+        text_printf(&place, "the %s view", pa_table_describe(table)->view);
+        pa_warning placed = *warning;
+        placed.file = warning->file ? warning->file : text_of(&place);
+        hold_warning(&r->warnings, placed);
+        text_free(&place);
     }
-}
-
-static const pa_warning *own_warning(const void *list, size_t index) {
-    const report *r = list;
-    return index < r->warning_count ? &r->warnings[index] : NULL;
-}
-
-static const pa_warning *profile_warning(const void *profile, size_t index) {
-    return pa_profile_warning(profile, index);
 }
 
 static void tell_warnings(const report *r, const input_settings *inputs) {
     for (size_t i = 0; pa_profile_warning(r->profile, i); i++)
         page_add_warning(r->built, pa_profile_warning(r->profile, i));
-    for (size_t i = 0; i < r->warning_count; i++)
-        page_add_warning(r->built, &r->warnings[i]);
-    report_warnings(inputs, profile_warning, r->profile);
-    report_warnings(inputs, own_warning, r);
-}
-
-static void forget_warnings(report *r) {
-    for (size_t i = 0; i < r->warning_count; i++) {
-        free((void *)r->warnings[i].code);
-        free((void *)r->warnings[i].message);
-        free((void *)r->warnings[i].file);
-    }
-    free(r->warnings);
+    for (size_t i = 0; i < r->warnings.count; i++)
+        page_add_warning(r->built, &r->warnings.items[i]);
+    report_warnings(inputs->strict, profile_warning, r->profile);
+    report_warnings(inputs->strict, held_warning, &r->warnings);
 }
 
 /* An option that only some views take goes to the one that the user chose. */
@@ -105,44 +75,37 @@ static pa_view_options options_for(const report *r, const char *view, const pa_m
                                    size_t rows) {
     pa_view_options options = *r->asked;
     /* Naming the metric would turn the summary of a whole trace into that of one part. */
-    options.metric = is(view, "summary") && metric == r->metrics ? r->asked->metric : metric->name;
+    options.metric =
+        same_text(view, "summary") && metric == r->metrics ? r->asked->metric : metric->name;
     options.flags = (options.flags & ~(uint64_t)PA_VIEW_INVERT) | PA_VIEW_SHARED;
-    if (!is(r->opening, view)) {
+    if (!same_text(r->opening, view)) {
         options.flags &= ~(uint64_t)PA_VIEW_EACH;
         options.peek = NULL;
-        options.skip_first = is(view, "blocks") || is(view, "ticks") ? options.skip_first : 0;
+        options.skip_first =
+            same_text(view, "blocks") || same_text(view, "ticks") ? options.skip_first : 0;
     }
     pa_error err;
-    bool has_own_order = is(view, "summary") || is(view, "lines");
-    if (!is(r->opening, view) && (has_own_order || !pa_view_check(view, &options, &err)))
+    bool has_own_order = same_text(view, "summary") || same_text(view, "lines");
+    if (!same_text(r->opening, view) && (has_own_order || !pa_view_check(view, &options, &err)))
         options.sort = NULL;
     if (!options.top || rows < options.top)
         options.top = rows == SIZE_MAX ? 0 : rows;
-    if (is(view, "tree") && options.min_percent == 0 && !(options.flags & PA_VIEW_ALL) &&
+    if (same_text(view, "tree") && options.min_percent == 0 && !(options.flags & PA_VIEW_ALL) &&
         metric->total != 0)
         options.min_percent = LEAST_TREE_PERCENT * fmin(fabs(metric->selected / metric->total), 1);
     return options;
-}
-
-/* NULL if the profile cannot give the view. The groups view alone calls that a fault of usage. */
-static pa_table *try_view(const report *r, const char *view, const pa_view_options *options) {
-    pa_error err;
-    pa_table *table = pa_view_run(r->profile, view, options, &err);
-    if (!table && err.code != PA_ERR_EVIDENCE && !(err.code == PA_ERR_USAGE && is(view, "groups")))
-        fail_on_profile(r->profile, &err);
-    return table;
 }
 
 /* A limit on rows turns annotated source into a ranking, so it is the last resort. */
 static pa_table *try_lines(const report *r, const pa_view_options *options) {
     pa_view_options whole = *options;
     whole.top = r->asked->top;
-    pa_table *table = try_view(r, "lines", &whole);
+    pa_table *table = try_view(r->profile, "lines", whole);
     const pa_table_info *info = table ? pa_table_describe(table) : NULL;
     if (!info || !options->top || (!info->omitted_rows && info->row_count <= options->top))
         return table;
     pa_table_free(table);
-    return try_view(r, "lines", options);
+    return try_view(r->profile, "lines", *options);
 }
 
 static bool reaches_limit(const pa_table *table, size_t limit) {
@@ -160,16 +123,17 @@ static bool reaches_limit(const pa_table *table, size_t limit) {
  * cost has much cumulative cost too, so cutting by that loses neither kind. */
 static pa_table *try_within(const report *r, const char *view, pa_view_options options,
                             size_t rows) {
-    const char *by_cost = is(view, "flat") ? "cumulative,self" : NULL;
+    const char *by_cost = same_text(view, "flat") ? "cumulative,self" : NULL;
     bool is_sorted = options.sort != NULL;
     options.sort = is_sorted ? options.sort : by_cost;
-    pa_table *table = is(view, "lines") ? try_lines(r, &options) : try_view(r, view, &options);
+    pa_table *table =
+        same_text(view, "lines") ? try_lines(r, &options) : try_view(r->profile, view, options);
     if (!table || !is_sorted || r->asked->top == rows || !pa_table_describe(table)->omitted_rows ||
         !reaches_limit(table, rows))
         return table;
     pa_table_free(table);
     options.sort = by_cost;
-    return try_view(r, view, &options);
+    return try_view(r->profile, view, options);
 }
 
 /* Some metrics, such as a process's RSS, are recorded for no line. */
@@ -187,7 +151,7 @@ static bool add_view(report *r, const char *view, bool inverted, const pa_metric
     pa_view_options options = options_for(r, view, metric, rows);
     options.flags |= inverted ? PA_VIEW_INVERT : 0;
     pa_table *table = try_within(r, view, options, rows);
-    if (!table || (metric != r->metrics && is(view, "lines") && !has_cost(table))) {
+    if (!table || (metric != r->metrics && same_text(view, "lines") && !has_cost(table))) {
         pa_table_free(table);
         return true;
     }
@@ -219,8 +183,8 @@ static bool add_views(page *built, size_t rows, void *context) {
     add_in_every_metric(r, "tree", true, rows);
     for (size_t i = 0; pa_view(i); i++) {
         const char *view = pa_view(i)->name;
-        bool on_request = is(view, "peek") || is(view, "sections");
-        if (!is(view, "flat") && (!on_request || is(r->opening, view)))
+        bool on_request = same_text(view, "peek") || same_text(view, "sections");
+        if (!same_text(view, "flat") && (!on_request || same_text(r->opening, view)))
             add_in_every_metric(r, view, false, rows);
     }
     return page_add_timeline(built, r->profile, rows) || r->is_cut;
@@ -239,7 +203,7 @@ static pa_table *try_briefly(const pa_profile *profile, const char *view, pa_vie
 
 static void add_metric(report *r, const pa_metric *metric) {
     for (size_t i = 0; i < r->metric_count; i++)
-        if (is(r->metrics[i].name, metric->name))
+        if (same_text(r->metrics[i].name, metric->name))
             return;
     r->metrics = tool_resize(r->metrics, r->metric_count + 1, sizeof *r->metrics);
     r->metrics[r->metric_count++] = *metric;
@@ -273,7 +237,7 @@ static void find_metrics(report *r, const pa_table *summary) {
 }
 
 static void report_free(report *r) {
-    forget_warnings(r);
+    held_warnings_free(&r->warnings);
     free(r->metrics);
     for (size_t i = 0; i < COUNT_OF(part_names); i++)
         pa_profile_free(r->parts[i]);
@@ -294,7 +258,7 @@ void fill_report(page *built, const pa_profile *profile, const char *view,
         profile, "summary", (pa_view_options){.size = sizeof *options, .metric = options->metric});
     find_metrics(&r, summary);
     /* Every function's callers come from the edges, so a pattern gets a table of its own. */
-    view = is(view, "edges") && options->peek ? "peek" : view;
+    view = same_text(view, "edges") && options->peek ? "peek" : view;
     pa_table *opening = NULL;
     if (view || options->peek || options->skip_first ||
         (options->flags & (PA_VIEW_INVERT | PA_VIEW_EACH))) {

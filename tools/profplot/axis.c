@@ -110,13 +110,6 @@ void add_quantity(text *built, double value, const char *unit) {
     text_printf(built, "%s%s", scale->suffix, written.symbol);
 }
 
-/* The least of 1, 2, 5, 10, 20 and so on that is no less than `least`. */
-static double round_step(double least) {
-    double power = pow(10, floor(log10(least)));
-    double lead = least / power;
-    return power * (lead <= 1 ? 1 : lead <= 2 ? 2 : lead <= 5 ? 5 : 10);
-}
-
 static ticks choose_ticks(const axis *along, double most_steps) {
     notation written = notation_of(along->unit);
     const multiple *scale =

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/cells.h"
+#include "common/paths.h"
 #include "common/units.h"
 #include "profplot/axis.h"
 #include "profplot/legend.h"
@@ -44,15 +46,14 @@ static void spell_name(const chart *bars, size_t row, text *name, text *place) {
     text_clear(name);
     text_clear(place);
     add_row_name(name, bars->table, row);
-    const pa_function *function =
-        pa_table_function(bars->table, row, pa_table_find_column(bars->table, "function"));
+    const pa_function *function = function_at(bars->table, row);
     if (!function || bars->info->nested)
         return;
     const char *home = home_of(function);
     text_add(place, home ? short_path(home) : "");
     if (function->line)
         text_printf(place, home ? ":%u" : "line %u", function->line);
-    const char *code = pa_table_text(bars->table, row, pa_table_find_column(bars->table, "source"));
+    const char *code = text_at(bars->table, row, "source");
     if (code)
         text_printf(place, "  %s", code + strspn(code, " \t"));
 }

@@ -2,6 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/cells.h"
+#include "common/paths.h"
 #include "profplot/axis.h"
 #include "profplot/legend.h"
 #include "profplot/plot.h"
@@ -57,17 +59,13 @@ static void place_frames(graph *g, size_t count) {
     free(open);
 }
 
-static const pa_function *function_at(const graph *g, size_t row) {
-    return pa_table_function(g->table, row, pa_table_find_column(g->table, "function"));
-}
-
 static colour tint_of_home(const palette *colours, graph *g, const char *home) {
     uint8_t tint = tint_from_book(&g->homes, home);
     return tint == TINT_COUNT ? colours->tint_of_others : colours->tints[tint];
 }
 
 static colour tint_of_row(const palette *colours, graph *g, size_t row) {
-    const pa_function *function = function_at(g, row);
+    const pa_function *function = function_at(g->table, row);
     if (!function)
         return colours->tints[TINT_OF_REST];
     if (g->homes.count == 0)
@@ -84,7 +82,7 @@ static void choose_tints(graph *g, double width, legend *key, const palette *col
     size_t count = pa_table_describe(g->table)->row_count;
     weighed_name *homes = tool_alloc(count, sizeof *homes);
     for (size_t row = 0; row < count; row++) {
-        const pa_function *function = function_at(g, row);
+        const pa_function *function = function_at(g->table, row);
         if (function && is_visible(g, row, width))
             homes[row] = (weighed_name){home_of(function) ? home_of(function) : NO_HOME,
                                         g->frames[row].cost};

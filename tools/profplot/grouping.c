@@ -8,10 +8,6 @@ enum {
     LONGEST_NAME_LEFT_OUT = 30
 };
 
-static bool same_text(const char *a, const char *b) {
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 /* Whether the names agree up to their last dots; names without one are not related. */
 static bool are_related(const char *a, const char *b) {
     const char *dot = strrchr(a, '.');

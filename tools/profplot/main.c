@@ -58,16 +58,8 @@ static const pa_about *kind_about(size_t index) {
 }
 
 static void set_kind(const option *given, const char *value, void *target) {
-    text names = {0};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (strcmp(kinds[i].about.name, value) == 0) {
-            *(const plot_kind **)target = &kinds[i];
-            text_free(&names);
-            return;
-        }
-        text_printf(&names, "%s%s", i ? ", " : "", kinds[i].about.name);
-    }
-    tool_fail("--%s: unknown kind '%s'; choose from: %s", given->name, value, text_of(&names));
+    (void)given;
+    *(const plot_kind **)target = &kinds[choose_from(kind_about, value, "--kind: unknown kind")];
 }
 
 static void set_size(const option *given, const char *value, void *target) {
@@ -182,18 +174,11 @@ static plot_fn *fitting_kind(const run *only) {
     return strcmp(view, "tree") == 0 || strcmp(view, "blocks") == 0 ? plot_flame : plot_bars;
 }
 
-/* load_inputs would use up the selection, which every run needs. */
-static run load_run(const settings *chosen, input_settings inputs, char **paths, size_t count) {
-    const pa_selection *selection = inputs.selection;
-    inputs.load.flags |= pa_selection_needs(selection);
-    inputs.selection = NULL;
-    pa_profile *whole = load_inputs(&inputs, paths, count);
-    output_refuse_inputs(chosen->output, whole);
+static run load_run(const settings *chosen, const input_settings *inputs, char **paths,
+                    size_t count) {
+    run loaded = {paths[0], load_inputs(inputs, paths, count), NULL};
+    output_refuse_inputs(chosen->output, loaded.profile);
     pa_error err;
-    run loaded = {paths[0], pa_select(whole, selection, &err), NULL};
-    if (!loaded.profile)
-        fail_on_profile(whole, &err);
-    pa_profile_free(whole);
     pa_timeline_options options = {.size = sizeof options, .series = chosen->series};
     loaded.timeline = pa_timeline_new(loaded.profile, &options, &err);
     if (!loaded.timeline)
@@ -229,19 +214,11 @@ static void write_titles(plot *job, const char *title, char **paths, size_t coun
         text_printf(&sheet->subtitle, "%son %s", sheet->subtitle.length ? " · " : "", origin->host);
 }
 
-static const pa_warning *table_warning(const void *table, size_t index) {
-    return pa_table_warning(table, index);
-}
-
-static const pa_warning *profile_warning(const void *profile, size_t index) {
-    return pa_profile_warning(profile, index);
-}
-
 static void warn(const plot *job, const input_settings *inputs) {
     if (job->table)
-        report_warnings(inputs, table_warning, job->table);
+        report_warnings(inputs->strict, table_warning, job->table);
     for (size_t i = 0; !job->table && i < job->run_count; i++)
-        report_warnings(inputs, profile_warning, job->runs[i].profile);
+        report_warnings(inputs->strict, profile_warning, job->runs[i].profile);
     if (job->sheet.omissions.length)
         tool_say("note: %s", text_of(&job->sheet.omissions));
 }
@@ -295,8 +272,9 @@ static void draw_trend(settings *chosen, const input_settings *inputs, picture_f
 
 int main(int argc, char **argv) {
     tool_start("profplot");
-    settings chosen = {
-        .view.size = sizeof chosen.view, .size.width = DEFAULT_WIDTH, .dpi = (uint64_t)PLAIN_DPI};
+    settings chosen = {.view = {.size = sizeof chosen.view, .flags = PA_VIEW_SHARED},
+                       .size.width = DEFAULT_WIDTH,
+                       .dpi = (uint64_t)PLAIN_DPI};
     input_settings inputs = {0};
     const option_group groups[] = {{"Plot", plot_options, &chosen},
                                    {"Trend", trend_options, &chosen.trend},
@@ -328,9 +306,8 @@ int main(int argc, char **argv) {
                 .series_pattern = chosen.series,
                 .view = chosen.view};
     for (size_t i = 0; i < job.run_count; i++)
-        runs[i] = load_run(&chosen, inputs, argv + i, chosen.compare ? 1 : path_count);
-    pa_selection_free(inputs.selection);
-    free((void *)inputs.offsets);
+        runs[i] = load_run(&chosen, &inputs, argv + i, chosen.compare ? 1 : path_count);
+    input_settings_free(&inputs);
 
     job.sheet = new_page(&chosen, format);
     write_titles(&job, chosen.title, argv, path_count, inputs.load.stdin_name);

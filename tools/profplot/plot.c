@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "common/cells.h"
 #include "common/inputs.h"
 #include "common/render/wording.h"
 
@@ -45,17 +46,11 @@ const pa_table_info *run_view(plot *job, const char *name) {
 }
 
 void add_row_name(text *built, const pa_table *table, size_t row) {
-    const pa_function *function =
-        pa_table_function(table, row, pa_table_find_column(table, "function"));
+    const pa_function *function = function_at(table, row);
     if (function)
         text_add(built, function->name);
     else
         add_rest_name(built, pa_table_row(table, row));
-}
-
-/* cProfile gives built-in functions the file "~". */
-const char *home_of(const pa_function *function) {
-    return function->file && strcmp(function->file, "~") != 0 ? function->file : function->object;
 }
 
 const char *short_path(const char *path) {

@@ -39,9 +39,6 @@ const pa_table_info *run_view(plot *job, const char *name);
 /* A row's function, or what a rest row stands for. */
 void add_row_name(text *built, const pa_table *table, size_t row);
 
-/* The function's file, or else its object. NULL if it has neither. */
-const char *home_of(const pa_function *function);
-
 /* "json/encoder.py" for a Python library's file, and otherwise the last part of the path. */
 const char *short_path(const char *path);
 

@@ -1,4 +1,4 @@
-#include "cgroup.h"
+#include "profrec/cgroup.h"
 
 #include <limits.h>
 #include <math.h>
@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel_file.h"
-#include "machine.h"
+#include "profrec/kernel_file.h"
+#include "profrec/machine.h"
 
 typedef struct location {
     char folder[PATH_MAX];

@@ -2,8 +2,8 @@
 #ifndef PROFREC_CGROUP_H
 #define PROFREC_CGROUP_H
 
-#include "meter.h"
-#include "settings.h"
+#include "profrec/meter.h"
+#include "profrec/settings.h"
 
 typedef struct cgroup {
     double cores, memory_limit; /* the tightest limits of it and its ancestors, or NaN */

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-#include "tree.h"
+#include "profrec/tree.h"
 
 /* What profrec was started with, and the command is to start with. */
 typedef struct signal_state {

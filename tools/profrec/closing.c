@@ -1,4 +1,4 @@
-#include "closing.h"
+#include "profrec/closing.h"
 
 #include <math.h>
 #include <string.h>

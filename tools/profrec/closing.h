@@ -2,8 +2,8 @@
 #ifndef PROFREC_CLOSING_H
 #define PROFREC_CLOSING_H
 
-#include "child.h"
-#include "recorder.h"
+#include "profrec/child.h"
+#include "profrec/recorder.h"
 
 /* `command` is NULL where none was run. */
 void say_closing_lines(const recorder *done, const child *command);

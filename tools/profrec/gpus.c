@@ -1,4 +1,4 @@
-#include "gpus.h"
+#include "profrec/gpus.h"
 
 #include <errno.h>
 #include <math.h>

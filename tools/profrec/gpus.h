@@ -2,8 +2,8 @@
 #ifndef PROFREC_GPUS_H
 #define PROFREC_GPUS_H
 
-#include "nvml.h"
-#include "tree.h"
+#include "profrec/nvml.h"
+#include "profrec/tree.h"
 
 typedef struct gpu {
     unsigned index;

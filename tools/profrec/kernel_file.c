@@ -1,4 +1,4 @@
-#include "kernel_file.h"
+#include "profrec/kernel_file.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "machine.h"
+#include "profrec/machine.h"
 
 #include <math.h>
 #include <sched.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernel_file.h"
+#include "profrec/kernel_file.h"
 
 enum {
     MOST_CORES = 8192,

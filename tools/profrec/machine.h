@@ -2,8 +2,8 @@
 #ifndef PROFREC_MACHINE_H
 #define PROFREC_MACHINE_H
 
-#include "meter.h"
-#include "settings.h"
+#include "profrec/meter.h"
+#include "profrec/settings.h"
 
 typedef struct machine machine;
 

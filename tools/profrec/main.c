@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "closing.h"
 #include "common/tool.h"
+#include "profrec/closing.h"
 
 /* How soon the end of an attached process is noticed, however long the interval. */
 static const int64_t LONGEST_WAIT = 200 * MILLISECOND;

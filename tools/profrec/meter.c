@@ -1,4 +1,4 @@
-#include "meter.h"
+#include "profrec/meter.h"
 
 #include <math.h>
 #include <time.h>

@@ -1,4 +1,4 @@
-#include "nvml.h"
+#include "profrec/nvml.h"
 
 #include <dlfcn.h>
 #include <math.h>

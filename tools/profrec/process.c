@@ -1,4 +1,4 @@
-#include "process.h"
+#include "profrec/process.h"
 
 #include <errno.h>
 #include <linux/kcmp.h>
@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "kernel_file.h"
+#include "profrec/kernel_file.h"
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum {

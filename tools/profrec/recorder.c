@@ -1,4 +1,4 @@
-#include "recorder.h"
+#include "profrec/recorder.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,10 +2,10 @@
 #ifndef PROFREC_RECORDER_H
 #define PROFREC_RECORDER_H
 
-#include "cgroup.h"
-#include "gpus.h"
-#include "machine.h"
-#include "tree_meters.h"
+#include "profrec/cgroup.h"
+#include "profrec/gpus.h"
+#include "profrec/machine.h"
+#include "profrec/tree_meters.h"
 
 typedef struct recorder {
     const settings *chosen;

@@ -1,4 +1,4 @@
-#include "settings.h"
+#include "profrec/settings.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "common/options.h"
 #include "common/tool.h"
-#include "meter.h"
+#include "profrec/meter.h"
 
 /* In the order of their bits. */
 static const pa_about monitors[] = {

@@ -1,7 +1,7 @@
 /* When a process is waited for, its counters are added to its parent's. That is how children too
  * short-lived to be seen get counted. For one that was seen, the part counted already is noted as
  * expected, and is taken off what the tree inherits next. */
-#include "tree.h"
+#include "profrec/tree.h"
 
 #include <dirent.h>
 #include <math.h>
@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "kernel_file.h"
+#include "profrec/kernel_file.h"
 
 enum {
     PID_LIMIT = 1 << 22, /* the kernel's own */

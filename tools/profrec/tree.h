@@ -2,8 +2,8 @@
 #ifndef PROFREC_TREE_H
 #define PROFREC_TREE_H
 
-#include "meter.h"
-#include "process.h"
+#include "profrec/meter.h"
+#include "profrec/process.h"
 
 typedef struct member {
     process now;

@@ -1,4 +1,4 @@
-#include "tree_meters.h"
+#include "profrec/tree_meters.h"
 
 #include <math.h>
 #include <unistd.h>

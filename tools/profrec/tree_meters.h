@@ -2,7 +2,7 @@
 #ifndef PROFREC_TREE_METERS_H
 #define PROFREC_TREE_METERS_H
 
-#include "tree.h"
+#include "profrec/tree.h"
 
 typedef struct tree_meters {
     meter rates[COUNTER_COUNT];

@@ -3,7 +3,7 @@
 #ifndef WORKBOOK_FRONT_H
 #define WORKBOOK_FRONT_H
 
-#include "common/inputs.h"
+#include "common/warnings.h"
 #include "workbook/cell.h"
 
 enum {

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/paths.h"
 #include "common/render/fields.h"
+#include "common/render/footnotes.h"
 
 enum {
     MOST_INDENT = 40
@@ -61,10 +63,6 @@ const char *unit_of_column(const pa_table *table, size_t column) {
     if (about->type == PA_COLUMN_COST)
         return about->unit ? about->unit : pa_table_describe(table)->metric->unit;
     return about->type == PA_COLUMN_MOMENT ? "seconds" : NULL;
-}
-
-const char *file_of_function(const pa_function *function) {
-    return function->file && strcmp(function->file, "~") != 0 ? function->file : NULL;
 }
 
 static void add_offer(sheet_plan *plan, size_t source, part shows) {
@@ -177,7 +175,7 @@ static cell function_cell(sheet_plan *plan, const pa_function *function, part sh
     switch (shows) {
     case PART_FILE:
     case PART_FILE_PATH:
-        return path_cell(plan, file_of_function(function), shows == PART_FILE_PATH);
+        return path_cell(plan, real_file(function->file), shows == PART_FILE_PATH);
     case PART_OBJECT:
     case PART_OBJECT_PATH:
         return path_cell(plan, function->object, shows == PART_OBJECT_PATH);
@@ -243,7 +241,7 @@ static void add_omissions(text *built, const wording *words) {
     if (words->info->omitted_rows == 0)
         return;
     text_add(built, "Left out: ");
-    add_footnote(words, built, 0);
+    add_omitted(words, built);
     text_add(built, ".");
 }
 

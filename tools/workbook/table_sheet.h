@@ -27,7 +27,4 @@ void add_as_sentence(text *built, const char *words);
 /* The unit of a column's numbers, or NULL. */
 const char *unit_of_column(const pa_table *table, size_t column);
 
-/* NULL where the producer only has a stand-in for the file. */
-const char *file_of_function(const pa_function *function);
-
 #endif

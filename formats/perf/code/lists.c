@@ -4,6 +4,7 @@
 
 #include "analysis/load.h"
 #include "base/bisect.h"
+#include "base/sort.h"
 #include "stream/lines.h"
 
 /* Kernel symbols have no sizes. This keeps the last of a region from naming all that follows. */
@@ -85,8 +86,7 @@ static bool read_kernel_line(void *context, pa_slice line) {
 static int compare_kernel_symbols(const void *first, const void *second) {
     const pa_perf_kernel_symbol *a = first;
     const pa_perf_kernel_symbol *b = second;
-    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
-                                : (a->name > b->name) - (a->name < b->name);
+    return a->start != b->start ? PA_COMPARE(a->start, b->start) : PA_COMPARE(a->name, b->name);
 }
 
 bool pa_perf_read_kallsyms(int descriptor, pa_perf_anchor anchor, pa_perf_kallsyms *kallsyms) {

@@ -29,8 +29,7 @@ static bool add_path(pa_summary *summary, const pa_table *tree) {
     pa_buffer steps = {0};
     bool ok = true;
     for (size_t row = 0; ok && row < length; row++) {
-        const char *name =
-            pa_table_function(tree, row, pa_table_find_column(tree, "function"))->name;
+        const char *name = pa_function_at(tree, row)->name;
         if (row < FIRST_STEPS || row + LAST_STEPS >= length)
             ok = pa_buffer_printf(&steps, "%s%s", row ? " → " : "", pa_summary_name(name).text);
         else if (row == FIRST_STEPS)
@@ -48,7 +47,7 @@ static bool add_path(pa_summary *summary, const pa_table *tree) {
 
 static bool add_line(pa_summary *summary, const pa_table *lines) {
     size_t cost = pa_table_find_column(lines, "cost");
-    const pa_function *place = pa_table_function(lines, 0, pa_table_find_column(lines, "function"));
+    const pa_function *place = pa_function_at(lines, 0);
     if (!place || !place->line || !(pa_table_number(lines, 0, cost) > 0))
         return true;
     pa_finding finding = {.topic = "line",

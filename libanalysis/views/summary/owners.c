@@ -136,18 +136,17 @@ bool pa_summarize_owners(pa_summary *summary, pa_call_graph graph) {
         return true;
     census c = {.profile = summary->profile,
                 .libraries_show = paths_show_libraries(summary->profile)};
-    pa_ids order = {0};
-    bool ok = take_census(&c, graph);
-    for (uint32_t id = 0; ok && id < c.owners.count; id++)
-        ok = pa_array_push(&order, id);
-    ok = ok && pa_sort_ids(order.items, order.count, pa_compare_falling, c.costs.items);
-    for (size_t i = 0; ok && i < order.count; i++) {
-        owner who = c.owners.items[order.items[i]];
-        double cost = c.costs.items[order.items[i]];
+    uint32_t *order = take_census(&c, graph)
+                          ? pa_sorted_ids(c.owners.count, pa_compare_falling, c.costs.items)
+                          : NULL;
+    bool ok = order != NULL;
+    for (size_t i = 0; ok && i < c.owners.count; i++) {
+        owner who = c.owners.items[order[i]];
+        double cost = c.costs.items[order[i]];
         if (who.kind == USER || (i < MOST_OWNERS_SHOWN && pa_is_noteworthy(summary, cost)))
             ok = add_owner(summary, who, cost);
     }
-    pa_array_free(&order);
+    free(order);
     pa_array_free(&c.owners);
     pa_array_free(&c.costs);
     pa_index_free(&c.index);

@@ -8,12 +8,12 @@
 #include "model/parts.h"
 
 static const pa_column_spec columns[] = {
-    {{"value", "cost", PA_COLUMN_VALUE, false, NULL}, PA_FROM_CELL},
-    {{"share", "%", PA_COLUMN_SHARE, false, NULL}, PA_FROM_CELL},
-    {{"unit", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"topic", NULL, PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"statement", "finding", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
-    {{"command", "to see more", PA_COLUMN_TEXT, false, NULL}, PA_FROM_CELL},
+    PA_CELL_COLUMN("value", "cost", PA_COLUMN_VALUE),
+    PA_CELL_COLUMN("share", "%", PA_COLUMN_SHARE),
+    PA_CELL_COLUMN("unit", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("topic", NULL, PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("statement", "finding", PA_COLUMN_TEXT),
+    PA_CELL_COLUMN("command", "to see more", PA_COLUMN_TEXT),
     {{"estimated", NULL, PA_COLUMN_FLAG, false, NULL}, PA_FROM_ESTIMATES},
 };
 

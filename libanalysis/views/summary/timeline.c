@@ -8,12 +8,8 @@ enum {
     IDLE_GPU_PERCENT = 10
 };
 
-static double number(const pa_table *table, size_t row, const char *key) {
-    return pa_table_number(table, row, pa_table_find_column(table, key));
-}
-
 static const char *text(const pa_table *table, size_t row, const char *key) {
-    const char *found = pa_table_text(table, row, pa_table_find_column(table, key));
+    const char *found = pa_text_at(table, row, key);
     return found ? found : "";
 }
 
@@ -21,16 +17,16 @@ static const char *text(const pa_table *table, size_t row, const char *key) {
 static size_t greatest(const pa_table *table, const char *key, const char *needed_key) {
     size_t best = table->info.row_count;
     for (size_t row = 0; row < table->info.row_count; row++)
-        if (number(table, row, key) > pa_positive_part(number(table, best, key)) &&
-            !isnan(number(table, row, needed_key)))
+        if (pa_number_at(table, row, key) > pa_positive_part(pa_number_at(table, best, key)) &&
+            !isnan(pa_number_at(table, row, needed_key)))
             best = row;
     return best;
 }
 
 /* ", using 99% of a core, while the GPU idles (2%)", as far as that is known. */
 static bool describe_usage(pa_buffer *words, const pa_table *blocks, size_t row) {
-    double cpu = number(blocks, row, "mean_cpu");
-    double gpu = number(blocks, row, "mean_gpu");
+    double cpu = pa_number_at(blocks, row, "mean_cpu");
+    double gpu = pa_number_at(blocks, row, "mean_gpu");
     bool of_process = pa_has_process_cpu(blocks->info.profile);
     return (isnan(cpu) || pa_buffer_printf(words, ", using %.0f%% of %s", cpu,
                                            of_process ? "a core" : "the machine's CPU")) &&
@@ -44,9 +40,9 @@ static bool add_block(pa_summary *summary, const pa_table *blocks) {
         return true;
     pa_finding finding = {
         .topic = "block",
-        .value = number(blocks, row, "self"),
+        .value = pa_number_at(blocks, row, "self"),
         .unit = "seconds",
-        .share = pa_ratio(number(blocks, row, "self"), blocks->info.metric->selected, NAN),
+        .share = pa_ratio(pa_number_at(blocks, row, "self"), blocks->info.metric->selected, NAN),
         .estimated = pa_table_is_estimate(blocks, row, pa_table_find_column(blocks, "self")),
         .options = "--view blocks"};
     /* A name that the user chose says more than a function's of the same cost. */
@@ -64,9 +60,9 @@ static bool add_devices(pa_summary *summary, const pa_table *devices) {
     size_t row = greatest(devices, "idle_share", "idle_share");
     row = row == devices->info.row_count ? 0 : row;
     pa_finding idle = {.topic = "gpu-idle",
-                       .value = number(devices, row, "idle"),
+                       .value = pa_number_at(devices, row, "idle"),
                        .unit = "seconds",
-                       .share = number(devices, row, "idle_share"),
+                       .share = pa_number_at(devices, row, "idle_share"),
                        .options = "--view gaps"};
     idle.weight = idle.share;
     if (devices->info.row_count &&
@@ -76,10 +72,10 @@ static bool add_devices(pa_summary *summary, const pa_table *devices) {
         return false;
     row = greatest(devices, "exposed_communication", "window");
     pa_finding exposed = {.topic = "communication",
-                          .value = number(devices, row, "exposed_communication"),
+                          .value = pa_number_at(devices, row, "exposed_communication"),
                           .unit = "seconds",
                           .options = "--view gpu"};
-    exposed.weight = exposed.share = exposed.value / number(devices, row, "window");
+    exposed.weight = exposed.share = exposed.value / pa_number_at(devices, row, "window");
     return !(exposed.share >= PA_NOTEWORTHY_SHARE) ||
            pa_summary_add(summary, exposed, "Communication that no computation overlaps, on %s.",
                           text(devices, row, "label"));
@@ -112,12 +108,12 @@ static bool add_series(pa_summary *summary, const pa_table *series) {
         for (size_t row = 0; row < series->info.row_count && strcmp(said, wanted[i].topic) != 0;
              row++) {
             pa_finding finding = {.topic = wanted[i].topic,
-                                  .value = number(series, row, wanted[i].key),
+                                  .value = pa_number_at(series, row, wanted[i].key),
                                   .unit = text(series, row, "unit"),
                                   .options = "--view series"};
             if (strcmp(text(series, row, "name"), wanted[i].name) != 0 || isnan(finding.value))
                 continue;
-            finding.share = pa_ratio(finding.value, number(series, row, "capacity"), NAN);
+            finding.share = pa_ratio(finding.value, pa_number_at(series, row, "capacity"), NAN);
             said = wanted[i].topic;
             if (!pa_summary_add(summary, finding, "%s", wanted[i].words))
                 return false;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/cells.h"
+#include "common/render/footnotes.h"
 #include "common/render/short_names.h"
 #include "common/render/wording.h"
 
@@ -82,8 +84,7 @@ static void end_box(drawing *d, double share) {
 }
 
 static void end_arrow(drawing *d, size_t row) {
-    bool estimated = pa_table_number(d->words.table, row,
-                                     pa_table_find_column(d->words.table, "estimated")) == 1;
+    bool estimated = number_at(d->words.table, row, "estimated") == 1;
     fprintf(d->out, "penwidth=%.1f%s];\n", 1 + 4 * share_of_row(d, row),
             estimated ? ", style=dashed" : "");
 }

@@ -7,12 +7,11 @@
 #include <string.h>
 
 #include "common/render/fields.h"
+#include "common/units.h"
 
 enum {
     SCHEMA = 1
 };
-
-#define LARGEST_EXACT_INTEGER 0x1p53
 
 json_t *string_or_null(const char *raw) {
     if (!raw)
@@ -32,29 +31,28 @@ json_t *real_or_null(double value) {
 }
 
 json_t *count_or_null(double value) {
-    bool is_integer = fabs(value) <= LARGEST_EXACT_INTEGER && value == round(value);
-    return is_integer ? json_integer((json_int_t)value) : real_or_null(value);
+    return is_exact_integer(value) ? json_integer((json_int_t)value) : real_or_null(value);
 }
 
-static void set(json_t *object, const char *key, json_t *value) {
+void set_member(json_t *object, const char *key, json_t *value) {
     if (json_object_set_new_nocheck(object, key, value) != 0)
         tool_check_memory(NULL);
 }
 
-static void append(json_t *array, json_t *value) {
+void append_item(json_t *array, json_t *value) {
     if (json_array_append_new(array, value) != 0)
         tool_check_memory(NULL);
 }
 
 static void set_field(json_t *object, field value) {
     if (value.type == PA_COLUMN_TEXT)
-        set(object, value.key, string_or_null(value.text));
+        set_member(object, value.key, string_or_null(value.text));
     else if (value.type == PA_COLUMN_FLAG)
-        set(object, value.key, json_boolean(value.number != 0));
+        set_member(object, value.key, json_boolean(value.number != 0));
     else if (value.type == PA_COLUMN_COUNT)
-        set(object, value.key, count_or_null(value.number));
+        set_member(object, value.key, count_or_null(value.number));
     else
-        set(object, value.key, real_or_null(value.number));
+        set_member(object, value.key, real_or_null(value.number));
 }
 
 static json_t *row_object(const pa_table *table, size_t row, text *scratch) {
@@ -71,13 +69,9 @@ static json_t *row_object(const pa_table *table, size_t row, text *scratch) {
         for (size_t i = 0; i < FUNCTION_FIELD_COUNT; i++)
             set_field(holder, fields[i]);
         if (holder != object)
-            set(object, column->key, holder);
+            set_member(object, column->key, holder);
     }
     return object;
-}
-
-static const pa_warning *table_warning(const void *table, size_t index) {
-    return pa_table_warning(table, index);
 }
 
 json_t *warnings_array(warning_list_fn *warning_at, const void *list) {
@@ -85,11 +79,11 @@ json_t *warnings_array(warning_list_fn *warning_at, const void *list) {
     const pa_warning *warning;
     for (size_t i = 0; (warning = warning_at(list, i)); i++) {
         json_t *object = json_object();
-        set(object, "code", string_or_null(warning->code));
-        set(object, "count", count_or_null((double)warning->count));
-        set(object, "message", string_or_null(warning->message));
-        set(object, "file", string_or_null(warning->file));
-        append(array, object);
+        set_member(object, "code", string_or_null(warning->code));
+        set_member(object, "count", count_or_null((double)warning->count));
+        set_member(object, "message", string_or_null(warning->message));
+        set_member(object, "file", string_or_null(warning->file));
+        append_item(array, object);
     }
     return array;
 }
@@ -99,10 +93,10 @@ static json_t *inputs_array(const pa_profile *profile) {
     const pa_origin *origin;
     for (size_t i = 0; (origin = pa_profile_origin(profile, i)); i++) {
         json_t *object = json_object();
-        set(object, "file", string_or_null(origin->path));
-        set(object, "format", string_or_null(origin->format));
-        set(object, "producer", string_or_null(origin->producer));
-        append(array, object);
+        set_member(object, "file", string_or_null(origin->path));
+        set_member(object, "format", string_or_null(origin->format));
+        set_member(object, "producer", string_or_null(origin->producer));
+        append_item(array, object);
     }
     return array;
 }
@@ -111,55 +105,52 @@ static json_t *metrics_array(const pa_profile *profile) {
     json_t *array = json_array();
     const pa_metric *metric;
     for (size_t i = 0; (metric = pa_profile_metric(profile, i)); i++)
-        append(array, string_or_null(metric->name));
+        append_item(array, string_or_null(metric->name));
     return array;
 }
 
 static json_t *head_object(const pa_table *table) {
     const pa_table_info *info = pa_table_describe(table);
     json_t *head = json_object();
-    set(head, "schema", json_integer(SCHEMA));
-    set(head, "view", string_or_null(info->view));
-    set(head, "metric", string_or_null(info->metric->name));
-    set(head, "unit", string_or_null(info->metric->unit));
-    set(head, "metrics", metrics_array(info->profile));
-    set(head, "total", real_or_null(info->metric->total));
-    set(head, "selected", real_or_null(info->metric->selected));
-    set(head, "calls", count_or_null(pa_profile_calls(info->profile)));
-    set(head, "roots", count_or_null(info->root_count));
-    set(head, "inverted", json_boolean(info->inverted));
-    set(head, "omitted_rows", count_or_null((double)info->omitted_rows));
-    set(head, "omitted_self", real_or_null(info->omitted_self));
-    set(head, "inputs", inputs_array(info->profile));
-    set(head, "warnings", warnings_array(table_warning, table));
+    set_member(head, "schema", json_integer(SCHEMA));
+    set_member(head, "view", string_or_null(info->view));
+    set_member(head, "metric", string_or_null(info->metric->name));
+    set_member(head, "unit", string_or_null(info->metric->unit));
+    set_member(head, "metrics", metrics_array(info->profile));
+    set_member(head, "total", real_or_null(info->metric->total));
+    set_member(head, "selected", real_or_null(info->metric->selected));
+    set_member(head, "calls", count_or_null(pa_profile_calls(info->profile)));
+    set_member(head, "roots", count_or_null(info->root_count));
+    set_member(head, "inverted", json_boolean(info->inverted));
+    set_member(head, "omitted_rows", count_or_null((double)info->omitted_rows));
+    set_member(head, "omitted_self", real_or_null(info->omitted_self));
+    set_member(head, "inputs", inputs_array(info->profile));
+    set_member(head, "warnings", warnings_array(table_warning, table));
     return head;
 }
 
 /* jansson leaves the controls above ASCII as they are, and JSON often goes to a terminal. Their
  * printable spelling is also JSON's, but that of DEL, which does nothing, is not. */
-static void write_harmless(FILE *out, char *json) {
-    if (!strpbrk(json, "\xC2\xE2")) {
-        fputs(json, out);
-        return;
-    }
-    text spelled = {0};
-    for (char *found; (found = strchr(json, '\x7F')); json = found + 1) {
+void add_json(text *built, json_t *value) {
+    char *whole = tool_check_memory(json_dumps(value, JSON_EMBED | JSON_ENCODE_ANY));
+    char *rest = whole;
+    for (char *found; (found = strchr(rest, '\x7F')); rest = found + 1) {
         *found = '\0';
-        text_add_printable(&spelled, json);
-        text_add(&spelled, "\x7F");
+        text_add_printable(built, rest);
+        text_add(built, "\x7F");
     }
-    text_add_printable(&spelled, json);
-    fputs(text_of(&spelled), out);
-    text_free(&spelled);
+    (strpbrk(rest, "\xC2\xE2") ? text_add_printable : text_add)(built, rest);
+    free(whole);
+    json_decref(value);
 }
 
 /* Writes the object without its closing brace, and frees it. */
 static void write_open_object(FILE *out, json_t *object) {
-    char *members = tool_check_memory(json_dumps(object, JSON_EMBED));
+    text members = {0};
+    add_json(&members, object);
     fputc('{', out);
-    write_harmless(out, members);
-    free(members);
-    json_decref(object);
+    fputs(text_of(&members), out);
+    text_free(&members);
 }
 
 void write_json_with(FILE *out, const pa_table *table, const render_options *options,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/render/footnotes.h"
 #include "common/render/guides.h"
 #include "common/render/wording.h"
 
@@ -128,5 +129,6 @@ const renderer markdown_renderer = {
     .about = {"markdown", "a table for an issue or a pull request"},
     .extensions = {".md", ".markdown"},
     .for_people = true,
+    .is_sent_on = true,
     .render = render_markdown,
 };

@@ -1,9 +1,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/options.h"
 #include "common/output.h"
 #include "common/render/render.h"
-#include "common/text.h"
 
 extern const renderer text_renderer;
 extern const renderer json_renderer;
@@ -28,13 +28,6 @@ const pa_about *renderer_about(size_t index) {
     return index < COUNT_OF(renderers) ? &renderers[index]->about : NULL;
 }
 
-static _Noreturn void fail_with_choices(const char *problem, const char *subject) {
-    text names = {0};
-    for (size_t i = 0; i < COUNT_OF(renderers); i++)
-        text_printf(&names, "%s%s", i ? ", " : "", renderers[i]->about.name);
-    tool_fail("%s '%s'; choose from: %s", problem, subject, text_of(&names));
-}
-
 static bool is_among(const char *extension, const char *const *extensions, size_t count) {
     for (size_t i = 0; extension && i < count; i++)
         if (extensions[i] && strcasecmp(extensions[i], extension) == 0)
@@ -54,8 +47,8 @@ const renderer *choose_renderer(const char *name, const char *path) {
         tool_fail("%s writes no workbooks; use: prof2xlsx FILE... -o %s", tool_name(),
                   name || strcasecmp(extension, ".xlsx") != 0 ? "report.xlsx" : path);
     if (name)
-        fail_with_choices("--format: unknown format", name);
+        fail_with_choices(renderer_about, name, "--format: unknown format");
     if (output_is_not_for_text(path))
-        fail_with_choices("-o: no --format writes a file like", path);
+        fail_with_choices(renderer_about, path, "-o: no --format writes a file like");
     return &text_renderer;
 }

@@ -18,7 +18,8 @@ typedef struct renderer {
     pa_about about;
     const char *extensions[2];
     bool for_people; /* so long lists are cut unless all is asked for */
-    /* A failed write shows in the stream's error flag. */
+    bool is_sent_on; /* so it quotes source only from folders that the user allows */
+                     /* A failed write shows in the stream's error flag. */
     void (*render)(FILE *out, const pa_table *table, const render_options *options);
 } renderer;
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cells.h"
+#include "common/render/screen_line.h"
 #include "common/render/short_names.h"
 #include "common/units.h"
 
@@ -14,11 +16,6 @@ enum {
     LEAST_NAME = 8,
     WIDEST_INDENT = 64
 };
-
-#define WARM_SHARE 0.1
-#define HOT_SHARE 0.4
-
-static const char bold[] = "1", faint[] = "2", warm[] = "33", hot[] = "31";
 
 /* The columns that a narrow screen loses, in that order. */
 static const struct {
@@ -36,75 +33,29 @@ static const struct {
 };
 
 typedef struct page {
-    FILE *out;
     const wording *words;
-    bool colour;
     bool annotated; /* by function; its shares are of the function, not of the total */
     size_t width;
     size_t *figure_widths; /* 0 for one that was given up */
     size_t where_width, source_width;
-    text line, cell, given_up;
+    screen_line line;
+    text cell, given_up;
     label where;
 } page;
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static size_t most(size_t a, size_t b) {
-    return a > b ? a : b;
-}
-
-static size_t less(size_t a, size_t b) {
-    return a > b ? a - b : 0;
-}
-
-static double number_at(const page *p, size_t row, const char *key) {
-    return pa_table_number(p->words->table, row, pa_table_find_column(p->words->table, key));
-}
-
-static const pa_function *function_at(const page *p, size_t row) {
-    return pa_table_function(p->words->table, row, p->words->labels[0].source);
-}
-
-static void add_styled(page *p, const char *style, const char *printable) {
-    if (p->colour && style && *printable)
-        text_printf(&p->line, "\x1b[%sm%s\x1b[0m", style, printable);
-    else
-        text_add(&p->line, printable);
-}
-
-/* Gives the width that it took. */
-static size_t add_fitted(page *p, const char *style, const char *printable, size_t room,
-                         elision where) {
-    text fitted = {0};
-    text_add_fitted(&fitted, printable, room, where);
-    add_styled(p, style, text_of(&fitted));
-    size_t used = text_width(text_of(&fitted));
-    text_free(&fitted);
-    return used;
-}
-
-static void add_right_aligned(page *p, const char *style, const char *printable, size_t width) {
-    text_repeat(&p->line, " ", less(width, text_width(printable)));
-    add_styled(p, style, printable);
-    text_repeat(&p->line, " ", width ? GAP : 0);
-}
-
-static void end_line(page *p) {
-    while (p->line.length && p->line.bytes[p->line.length - 1] == ' ')
-        p->line.length--;
-    fwrite(text_of(&p->line), 1, p->line.length, p->out);
-    fputc('\n', p->out);
-    text_clear(&p->line);
+static void add_right_aligned(page *p, style look, const char *printable, size_t width) {
+    line_pad(&p->line, less(width, text_width(printable)));
+    line_add(&p->line, look, printable);
+    line_pad(&p->line, width ? GAP : 0);
 }
 
 static void fill_source(page *p, size_t row) {
     const pa_table *table = p->words->table;
-    const char *source = pa_table_text(table, row, pa_table_find_column(table, "source"));
+    const char *source = text_at(table, row, "source");
     text plain = {0};
     if (source && *source && p->annotated)
-        text_repeat(&plain, " ", (size_t)fmin(number_at(p, row, "indent"), WIDEST_INDENT));
+        text_repeat(&plain, " ",
+                    (size_t)fmin(number_at(p->words->table, row, "indent"), WIDEST_INDENT));
     for (; source && *source; source++)
         text_add_bytes(&plain, *source == '\t' ? " " : source, 1);
     text_clear(&p->cell);
@@ -128,7 +79,7 @@ static void shorten_place(text *place, size_t room) {
 
 /* Gives the width, which is `room` at most if shedding folders is enough. */
 static size_t fill_where(page *p, size_t row, size_t room) {
-    const pa_function *function = function_at(p, row);
+    const pa_function *function = function_at(p->words->table, row);
     fill_label(p->words, &p->where, row, p->words->labels[0]);
     /* A line that stands for a function is named after itself. */
     if (function->line && strchr(function->name, ':') &&
@@ -141,8 +92,9 @@ static size_t fill_where(page *p, size_t row, size_t room) {
 }
 
 static size_t width_of_where(page *p, size_t row, size_t room) {
-    size_t own = p->annotated ? (size_t)snprintf(NULL, 0, "%u", function_at(p, row)->line)
-                              : fill_where(p, row, room);
+    size_t own = p->annotated
+                     ? (size_t)snprintf(NULL, 0, "%u", function_at(p->words->table, row)->line)
+                     : fill_where(p, row, room);
     return most(own, strlen("line"));
 }
 
@@ -202,74 +154,76 @@ static void lay_out(page *p) {
 static void write_headings(page *p) {
     for (size_t i = 0; i < p->words->figure_count; i++)
         if (p->figure_widths[i])
-            add_right_aligned(p, bold, p->words->figures[i].heading, p->figure_widths[i]);
-    size_t used = add_fitted(p, bold, "line", room_after_figures(p), ELIDE_END);
-    text_repeat(&p->line, " ", less(p->where_width, used) + GAP);
-    add_fitted(p, bold, "source", p->source_width, ELIDE_END);
-    end_line(p);
+            add_right_aligned(p, BOLD, p->words->figures[i].heading, p->figure_widths[i]);
+    size_t used = line_add_fitted(&p->line, BOLD, "line", room_after_figures(p), ELIDE_END);
+    line_pad(&p->line, less(p->where_width, used) + GAP);
+    line_add_fitted(&p->line, BOLD, "source", p->source_width, ELIDE_END);
+    line_end(&p->line);
 }
 
 /* The place comes first and keeps its room: it is what sets one row apart from the next. */
 static void add_where(page *p, size_t row) {
     size_t room = p->where_width;
     fill_where(p, row, room);
-    size_t used = add_fitted(p, NULL, text_of(&p->where.place), room, ELIDE_START);
+    size_t used = line_add_fitted(&p->line, PLAIN, text_of(&p->where.place), room, ELIDE_START);
     size_t gap = used ? GAP : 0;
     size_t left = less(room, used + gap);
     abbreviate_name(&p->where.name, left);
     if (p->where.name.length &&
         (!used || least(text_width(text_of(&p->where.name)), LEAST_NAME) <= left)) {
-        text_repeat(&p->line, " ", gap);
-        used += gap + add_fitted(p, faint, text_of(&p->where.name), left, ELIDE_MIDDLE);
+        line_pad(&p->line, gap);
+        used += gap + line_add_fitted(&p->line, FAINT, text_of(&p->where.name), left, ELIDE_MIDDLE);
     }
-    text_repeat(&p->line, " ", room - used + GAP);
+    line_pad(&p->line, room - used + GAP);
 }
 
 static void write_row(page *p, size_t row) {
     const wording *words = p->words;
-    double cost = number_at(p, row, "cost");
-    double share = p->annotated ? number_at(p, row, "cost_share") : share_of_total(words, cost);
-    const char *heat = share >= HOT_SHARE ? hot : share >= WARM_SHARE ? warm : NULL;
+    double cost = number_at(p->words->table, row, "cost");
+    double share =
+        p->annotated ? number_at(p->words->table, row, "cost_share") : share_of_total(words, cost);
     for (size_t i = 0; i < words->figure_count; i++) {
         text_clear(&p->cell);
         if (p->figure_widths[i])
             add_figure(words, &p->cell, row, words->figures[i]);
-        add_right_aligned(p, i < 2 ? heat : NULL, text_of(&p->cell), p->figure_widths[i]);
+        add_right_aligned(p, i < 2 ? heat_of(share) : PLAIN, text_of(&p->cell),
+                          p->figure_widths[i]);
     }
     if (p->annotated) {
         text_clear(&p->cell);
-        text_printf(&p->cell, "%u", function_at(p, row)->line);
-        add_right_aligned(p, faint, text_of(&p->cell), p->where_width);
+        text_printf(&p->cell, "%u", function_at(p->words->table, row)->line);
+        add_right_aligned(p, FAINT, text_of(&p->cell), p->where_width);
     } else {
         add_where(p, row);
     }
     fill_source(p, row);
-    add_fitted(p, isnan(cost) ? faint : NULL, text_of(&p->cell), p->source_width, ELIDE_END);
-    end_line(p);
+    line_add_fitted(&p->line, isnan(cost) ? FAINT : PLAIN, text_of(&p->cell), p->source_width,
+                    ELIDE_END);
+    line_end(&p->line);
 }
 
-static void write_sum(page *p, const char *style, double cost, const char *name) {
+static void write_sum(page *p, style look, double cost, const char *name) {
     for (size_t i = 0; i < p->words->figure_count; i++) {
         fill_sum(p, i, cost);
-        add_right_aligned(p, style, text_of(&p->cell), p->figure_widths[i]);
+        add_right_aligned(p, look, text_of(&p->cell), p->figure_widths[i]);
     }
-    add_fitted(p, style, name, room_after_figures(p), ELIDE_END);
-    end_line(p);
+    line_add_fitted(&p->line, look, name, room_after_figures(p), ELIDE_END);
+    line_end(&p->line);
 }
 
 static void write_top_lines(page *p) {
     const pa_table_info *info = p->words->info;
     write_headings(p);
-    for (size_t row = 0; row < info->row_count && !ferror(p->out); row++)
+    for (size_t row = 0; row < info->row_count && !ferror(p->line.out); row++)
         write_row(p, row);
     if (info->omitted_rows) {
         text other = {0};
         add_count(&other, (double)info->omitted_rows);
         text_add(&other, info->omitted_rows == 1 ? " other line" : " other lines");
-        write_sum(p, faint, info->omitted_self, text_of(&other));
+        write_sum(p, FAINT, info->omitted_self, text_of(&other));
         text_free(&other);
     }
-    write_sum(p, bold, info->metric->selected, "total");
+    write_sum(p, BOLD, info->metric->selected, "total");
 }
 
 /* "settle  ledger.py:4  26.6 ms" */
@@ -278,27 +232,31 @@ static void write_function_title(page *p, size_t row, bool ran) {
     text_clear(&p->cell);
     text_repeat(&p->cell, " ", GAP);
     if (ran)
-        add_cost(&p->cell, number_at(p, row, "function_cost"), p->words->info->metric);
+        add_cost(&p->cell, number_at(p->words->table, row, "function_cost"),
+                 p->words->info->metric);
     else
         text_add(&p->cell, "never ran");
     size_t room = less(p->width, text_width(text_of(&p->cell)));
-    room -= add_fitted(p, bold, text_of(&p->where.name), room, ELIDE_MIDDLE);
+    room -= line_add_fitted(&p->line, BOLD, text_of(&p->where.name), room, ELIDE_MIDDLE);
     if (p->where.place.length && room > GAP) {
-        text_repeat(&p->line, " ", GAP);
-        add_fitted(p, faint, text_of(&p->where.place), room - GAP, ELIDE_START);
+        line_pad(&p->line, GAP);
+        line_add_fitted(&p->line, FAINT, text_of(&p->where.place), room - GAP, ELIDE_START);
     }
-    add_fitted(p, NULL, text_of(&p->cell), p->width, ELIDE_END);
-    end_line(p);
+    line_add_fitted(&p->line, PLAIN, text_of(&p->cell), p->width, ELIDE_END);
+    line_end(&p->line);
 }
 
 static void write_functions(page *p) {
     size_t count = p->words->info->row_count;
-    for (size_t first = 0, end = 0; first < count && !ferror(p->out); first = end) {
+    for (size_t first = 0, end = 0; first < count && !ferror(p->line.out); first = end) {
         bool ran = false;
-        for (; end < count && function_at(p, end)->id == function_at(p, first)->id; end++)
-            ran |= !isnan(number_at(p, end, "hits")) || !isnan(number_at(p, end, "cost"));
+        for (; end < count &&
+               function_at(p->words->table, end)->id == function_at(p->words->table, first)->id;
+             end++)
+            ran |= !isnan(number_at(p->words->table, end, "hits")) ||
+                   !isnan(number_at(p->words->table, end, "cost"));
         if (first)
-            end_line(p);
+            line_end(&p->line);
         write_function_title(p, first, ran);
         if (!ran && end == first + 1)
             continue;
@@ -312,9 +270,8 @@ void write_source_lines(FILE *out, const wording *words, const size_t *figure_wi
                         bool colour) {
     const pa_column *cost =
         pa_table_column(words->table, pa_table_find_column(words->table, "cost"));
-    page p = {.out = out,
-              .words = words,
-              .colour = colour,
+    page p = {.words = words,
+              .line = {out, colour, {0}},
               .annotated = !cost->has_share,
               .width = width,
               .figure_widths = tool_alloc(words->figure_count, sizeof(size_t))};
@@ -325,12 +282,12 @@ void write_source_lines(FILE *out, const wording *words, const size_t *figure_wi
     else
         write_top_lines(&p);
     if (p.given_up.length) {
-        text_printf(&p.line, "a greater --width also shows: %s", text_of(&p.given_up));
+        text_printf(&p.line.built, "a greater --width also shows: %s", text_of(&p.given_up));
         fputc('\n', out);
-        text_write_wrapped(out, text_of(&p.line), 0, width);
+        text_write_wrapped(out, text_of(&p.line.built), 0, width);
     }
     free(p.figure_widths);
-    text_free(&p.line);
+    text_free(&p.line.built);
     text_free(&p.cell);
     text_free(&p.given_up);
     label_free(&p.where);

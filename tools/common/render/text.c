@@ -3,11 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/render/footnotes.h"
 #include "common/render/guides.h"
 #include "common/render/prose.h"
+#include "common/render/screen_line.h"
 #include "common/render/short_names.h"
 #include "common/render/source_lines.h"
 #include "common/render/wording.h"
+#include "common/units.h"
 
 enum {
     GAP = 2,
@@ -21,63 +24,19 @@ enum {
 };
 
 #define UNLIMITED (SIZE_MAX / 8)
-#define WARM_SHARE 0.1
-#define HOT_SHARE 0.4
-
-typedef enum style {
-    PLAIN,
-    BOLD,
-    FAINT,
-    WARM,
-    HOT
-} style;
 
 typedef struct screen {
-    FILE *out;
     wording words;
     guides lines;
-    bool colour;
     size_t width;
     size_t figure_count; /* as many as fit */
     size_t *figure_widths, *label_widths;
     size_t bar_after; /* the figure that has a bar; SIZE_MAX for none */
     size_t bar_cells;
-    text line, cell;
+    screen_line line;
+    text cell;
     label name;
 } screen;
-
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
-static size_t less(size_t a, size_t b) {
-    return a > b ? a - b : 0;
-}
-
-static void add_styled(screen *s, style look, const char *printable) {
-    static const char *const codes[] = {[BOLD] = "1", [FAINT] = "2", [WARM] = "33", [HOT] = "31"};
-    if (s->colour && look != PLAIN && *printable)
-        text_printf(&s->line, "\x1b[%sm%s\x1b[0m", codes[look], printable);
-    else
-        text_add(&s->line, printable);
-}
-
-/* Gives the width that it took. */
-static size_t add_styled_fit(screen *s, style look, const char *printable, size_t room,
-                             elision where) {
-    text_clear(&s->cell);
-    text_add_fitted(&s->cell, printable, room, where);
-    add_styled(s, look, text_of(&s->cell));
-    return text_width(text_of(&s->cell));
-}
-
-static void end_line(screen *s) {
-    while (s->line.length && s->line.bytes[s->line.length - 1] == ' ')
-        s->line.length--;
-    text_add(&s->line, "\n");
-    fputs(text_of(&s->line), s->out);
-    text_clear(&s->line);
-}
 
 static size_t label_width(const label *filled) {
     size_t place = text_width(text_of(&filled->place));
@@ -143,28 +102,21 @@ static void lay_out(screen *s, bool bars) {
     s->lines = guides_of(s->words.table, less(s->label_widths[0], LEAST_NAME), true);
 }
 
-static style heat_of(double share) {
-    return share >= HOT_SHARE ? HOT : share >= WARM_SHARE ? WARM : PLAIN;
-}
-
-static void add_bar(screen *s, double share) {
-    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    size_t length = share > 0 ? (size_t)lround(fmin(share, 1) * (double)s->bar_cells * 8) : 0;
+static void add_share_bar(screen *s, double share) {
     text_clear(&s->cell);
-    text_repeat(&s->cell, "█", length / 8);
-    text_add(&s->cell, eighths[length % 8]);
-    text_add(&s->line, " ");
-    add_styled(s, heat_of(share), text_of(&s->cell));
-    text_repeat(&s->line, " ", s->bar_cells - (length + 7) / 8);
+    size_t used = add_bar(&s->cell, share, s->bar_cells);
+    line_pad(&s->line, 1);
+    line_add(&s->line, heat_of(share), text_of(&s->cell));
+    line_pad(&s->line, s->bar_cells - used);
 }
 
 /* Adds the figure that is in `cell`, and what follows it. */
 static void add_figure_cell(screen *s, size_t i, style look, double share) {
-    text_repeat(&s->line, " ", s->figure_widths[i] - text_width(text_of(&s->cell)));
-    add_styled(s, look, text_of(&s->cell));
+    line_pad(&s->line, s->figure_widths[i] - text_width(text_of(&s->cell)));
+    line_add(&s->line, look, text_of(&s->cell));
     if (i == s->bar_after && s->bar_cells)
-        add_bar(s, share);
-    text_repeat(&s->line, " ", GAP);
+        add_share_bar(s, share);
+    line_pad(&s->line, GAP);
 }
 
 static void write_headings(screen *s) {
@@ -178,11 +130,11 @@ static void write_headings(screen *s) {
         const char *heading = words->labels[i].heading;
         if (words->info->inverted && i == 0)
             heading = "function, then its callers";
-        size_t used = add_styled_fit(s, BOLD, heading, s->label_widths[i], ELIDE_END);
+        size_t used = line_add_fitted(&s->line, BOLD, heading, s->label_widths[i], ELIDE_END);
         if (i + 1 < words->label_count)
-            text_repeat(&s->line, " ", s->label_widths[i] - used + GAP);
+            line_pad(&s->line, s->label_widths[i] - used + GAP);
     }
-    end_line(s);
+    line_end(&s->line);
 }
 
 /* The name comes first, but a place keeps a third of the room: `<module>` alone says nothing. */
@@ -191,18 +143,19 @@ static size_t add_label(screen *s, style look, size_t room) {
     if (filled->is_function)
         abbreviate_name(&filled->name,
                         less(room, label_width(filled) - text_width(text_of(&filled->name))));
-    size_t used = add_styled_fit(s, FAINT, filled->mark, room, ELIDE_END);
+    size_t used = line_add_fitted(&s->line, FAINT, filled->mark, room, ELIDE_END);
     size_t name = text_width(text_of(&filled->name));
     size_t place = text_width(text_of(&filled->place));
     size_t spare = less(room - used, GAP);
     size_t place_room = least(place, less(spare, least(name, spare - spare / 3)));
     if (place_room < least(place, LEAST_PLACE))
         place_room = 0;
-    used += add_styled_fit(s, look, text_of(&filled->name),
-                           place_room ? spare - place_room : room - used, ELIDE_MIDDLE);
+    used += line_add_fitted(&s->line, look, text_of(&filled->name),
+                            place_room ? spare - place_room : room - used, ELIDE_MIDDLE);
     if (place_room) {
-        text_repeat(&s->line, " ", GAP);
-        used += GAP + add_styled_fit(s, FAINT, text_of(&filled->place), place_room, ELIDE_START);
+        line_pad(&s->line, GAP);
+        used += GAP +
+                line_add_fitted(&s->line, FAINT, text_of(&filled->place), place_room, ELIDE_START);
     }
     return used;
 }
@@ -222,7 +175,7 @@ static void fill_suffix(const screen *s, text *suffix, size_t row) {
 static size_t add_first_label(screen *s, size_t row, style look, size_t room) {
     text piece = {0};
     add_guides(&s->lines, &piece, row);
-    size_t used = add_styled_fit(s, FAINT, text_of(&piece), room, ELIDE_START);
+    size_t used = line_add_fitted(&s->line, FAINT, text_of(&piece), room, ELIDE_START);
     text_clear(&piece);
     fill_suffix(s, &piece, row);
     size_t suffix = text_width(text_of(&piece));
@@ -232,7 +185,7 @@ static size_t add_first_label(screen *s, size_t row, style look, size_t room) {
         suffix = 0;
     }
     used += add_label(s, look, room - used - suffix);
-    add_styled(s, FAINT, text_of(&piece));
+    line_add(&s->line, FAINT, text_of(&piece));
     text_free(&piece);
     return used + suffix;
 }
@@ -254,17 +207,17 @@ static void write_row(screen *s, size_t row) {
         size_t room = s->label_widths[i];
         size_t used = i == 0 ? add_first_label(s, row, look, room) : add_label(s, look, room);
         if (i + 1 < words->label_count)
-            text_repeat(&s->line, " ", room - used + GAP);
+            line_pad(&s->line, room - used + GAP);
     }
-    end_line(s);
+    line_end(&s->line);
 }
 
 static void write_rows(screen *s) {
     if (s->words.info->row_count)
         write_headings(s);
     else if (!s->words.info->note)
-        fputs("nothing to show\n", s->out);
-    for (size_t row = 0; row < s->words.info->row_count && !ferror(s->out); row++)
+        fputs("nothing to show\n", s->line.out);
+    for (size_t row = 0; row < s->words.info->row_count && !ferror(s->line.out); row++)
         if (!s->lines.is_tucked[row])
             write_row(s, row);
 }
@@ -276,11 +229,11 @@ static void write_title(screen *s) {
     text_add(&overview, ": ");
     add_overview(&s->words, &overview);
     size_t room = less(s->width, text_width(text_of(&overview)));
-    size_t used = add_styled_fit(s, BOLD, text_of(&source),
-                                 room > s->width / 4 ? room : s->width / 4, ELIDE_START);
-    add_styled_fit(s, PLAIN, text_of(&overview), s->width - used, ELIDE_END);
-    end_line(s);
-    end_line(s);
+    size_t used = line_add_fitted(&s->line, BOLD, text_of(&source),
+                                  room > s->width / 4 ? room : s->width / 4, ELIDE_START);
+    line_add_fitted(&s->line, PLAIN, text_of(&overview), s->width - used, ELIDE_END);
+    line_end(&s->line);
+    line_end(&s->line);
     text_free(&source);
     text_free(&overview);
 }
@@ -289,13 +242,12 @@ static void write_footnotes(screen *s, bool told_of_omitted) {
     for (size_t i = told_of_omitted; text_clear(&s->cell), add_footnote(&s->words, &s->cell, i);
          i++)
         if (s->cell.length)
-            text_write_wrapped(s->out, text_of(&s->cell), 0, s->width);
+            text_write_wrapped(s->line.out, text_of(&s->cell), 0, s->width);
 }
 
 static void render_text(FILE *out, const pa_table *table, const render_options *options) {
-    screen s = {.out = out,
-                .words = wording_of(table, options),
-                .colour = options->colour,
+    screen s = {.words = wording_of(table, options),
+                .line = {out, options->colour, {0}},
                 .width = options->width ? least(options->width, UNLIMITED) : UNLIMITED};
     s.figure_widths = tool_alloc(s.words.figure_count, sizeof(size_t));
     s.label_widths = tool_alloc(s.words.label_count, sizeof(size_t));
@@ -303,10 +255,10 @@ static void render_text(FILE *out, const pa_table *table, const render_options *
     write_title(&s);
     bool has_source = strcmp(s.words.info->view, "lines") == 0 && s.words.info->row_count;
     if (has_source)
-        write_source_lines(out, &s.words, s.figure_widths, s.width, s.colour);
+        write_source_lines(out, &s.words, s.figure_widths, s.width, options->colour);
     else if (s.words.info->prose)
         write_prose(out, &s.words, s.figure_widths, options->width ? s.width : PROSE_WIDTH,
-                    s.colour);
+                    options->colour);
     else
         write_rows(&s);
     write_footnotes(&s, has_source);
@@ -314,7 +266,7 @@ static void render_text(FILE *out, const pa_table *table, const render_options *
     guides_free(&s.lines);
     free(s.figure_widths);
     free(s.label_widths);
-    text_free(&s.line);
+    text_free(&s.line.built);
     text_free(&s.cell);
     label_free(&s.name);
 }

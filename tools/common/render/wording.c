@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cells.h"
+#include "common/paths.h"
 #include "common/render/short_names.h"
 #include "common/units.h"
 
@@ -68,15 +70,9 @@ void wording_free(wording *words) {
     free(words->labels);
 }
 
-static void add_counted(text *built, double count, const char *noun) {
-    add_count(built, count);
-    text_printf(built, " %s%s", noun, count == 1 ? "" : "s");
-}
-
 void add_source(const wording *words, text *built) {
     const pa_profile *profile = words->info->profile;
-    const char *path = pa_profile_origin(profile, 0)->path;
-    text_add_printable(built, strcmp(path, "-") == 0 ? "standard input" : path);
+    text_add_printable(built, spoken_path(pa_profile_origin(profile, 0)->path));
     size_t count = 1;
     while (pa_profile_origin(profile, count))
         count++;
@@ -176,8 +172,7 @@ void add_figure(const wording *words, text *built, size_t row, shown_column colu
     if (about->type == PA_COLUMN_COST) {
         add_cost(built, value, about->unit ? &(pa_metric){.unit = about->unit} : metric);
     } else if (about->type == PA_COLUMN_VALUE) {
-        const char *unit =
-            pa_table_text(words->table, row, pa_table_find_column(words->table, "unit"));
+        const char *unit = text_at(words->table, row, "unit");
         add_value(built, value, unit ? unit : "");
     } else if (about->type == PA_COLUMN_SHARE) {
         add_percent(built, value);
@@ -190,13 +185,8 @@ void add_figure(const wording *words, text *built, size_t row, shown_column colu
     }
 }
 
-/* Producers' ways to say that a function has no source file. */
-static bool is_no_file(const char *file) {
-    return !file || !*file || strcmp(file, "~") == 0;
-}
-
 static void add_place(const wording *words, text *built, const pa_function *function) {
-    if (is_no_file(function->file)) {
+    if (!real_file(function->file)) {
         if (function->object)
             text_add_printable(built, short_path_of(&words->paths, function->object));
         else if (function->line)
@@ -269,84 +259,4 @@ void fill_label(const wording *words, label *filled, size_t row, shown_column co
 void label_free(label *filled) {
     text_free(&filled->name);
     text_free(&filled->place);
-}
-
-static void add_omitted(const wording *words, text *built) {
-    const pa_table_info *info = words->info;
-    if (info->omitted_rows == 0)
-        return;
-    add_counted(built, (double)info->omitted_rows, "more row");
-    if (!isnan(info->omitted_self)) {
-        text_add(built, ", with a self cost of ");
-        add_cost(built, info->omitted_self, info->metric);
-    }
-    if (!isnan(share_of_total(words, info->omitted_self)) && info->omitted_self != 0) {
-        text_add(built, " (");
-        add_percent(built, share_of_total(words, info->omitted_self));
-        text_add(built, "%)");
-    }
-}
-
-static void add_other_metrics(const wording *words, text *built) {
-    const pa_metric *metric;
-    for (size_t i = 0; (metric = pa_profile_metric(words->info->profile, i)); i++) {
-        if (strcmp(metric->name, words->info->metric->name) == 0)
-            continue;
-        text_add(built, built->length ? ", " : "--metric can also show: ");
-        text_add_printable(built, metric->name);
-    }
-}
-
-static bool has_estimate(const wording *words, size_t row) {
-    for (size_t i = 0; i < words->figure_count; i++)
-        if (pa_table_is_estimate(words->table, row, words->figures[i].source))
-            return true;
-    return false;
-}
-
-static bool is_indirect(const wording *words, size_t row) {
-    return pa_table_row(words->table, row)->indirect;
-}
-
-static bool closes_cycle(const wording *words, size_t row) {
-    const pa_row *about = pa_table_row(words->table, row);
-    return about->recursive && about->kind == PA_ROW_FUNCTION;
-}
-
-static bool is_reference(const wording *words, size_t row) {
-    return pa_table_row(words->table, row)->kind == PA_ROW_REFERENCE;
-}
-
-static bool is_neighbour(const wording *words, size_t row) {
-    uint8_t kind = pa_table_row(words->table, row)->kind;
-    return kind == PA_ROW_CALLER || kind == PA_ROW_CALLEE;
-}
-
-bool add_footnote(const wording *words, text *built, size_t index) {
-    static const struct {
-        bool (*applies)(const wording *words, size_t row);
-        const char *line;
-    } legends[] = {
-        {has_estimate, NULL},
-        {is_indirect, "⋯ reached indirectly, through calls that are not shown here"},
-        {closes_cycle, "↻ recursive: this function is also further up the path"},
-        {is_reference, "+++ has its own section; these figures are for this caller only"},
-        {is_neighbour, "← a caller, → a callee, with the figures of those calls only"},
-    };
-    if (index == 0)
-        add_omitted(words, built);
-    if (index == COUNT_OF(legends) + 1 && words->info->note)
-        text_add_printable(built, words->info->note);
-    if (index == COUNT_OF(legends) + 2 && !words->info->fixed_metric)
-        add_other_metrics(words, built);
-    if (index == 0 || index > COUNT_OF(legends))
-        return index <= COUNT_OF(legends) + 2;
-    for (size_t row = 0; row < words->info->row_count; row++) {
-        if (legends[index - 1].applies(words, row)) {
-            const char *line = legends[index - 1].line;
-            text_printf(built, line ? "%s" : "~ %s", line ? line : words->info->estimate_meaning);
-            break;
-        }
-    }
-    return true;
 }

@@ -49,8 +49,4 @@ void fill_label(const wording *words, label *filled, size_t row, shown_column co
 void label_free(label *filled);
 void add_rest_name(text *built, const pa_row *rest);
 
-/* Lines for under the table: what was left out, and the meaning of each mark in use. Gives false
- * past the last. A line that does not apply is empty. */
-bool add_footnote(const wording *words, text *built, size_t index);
-
 #endif
