@@ -83,6 +83,7 @@ def test_within_takes_a_path_of_blocks(profgraph, write):
     name = write("a.json", json.dumps(BLOCKS + [block("log", 1, 3)]))
     assert profgraph.json(name, "--within", "train/log")["selected"] == 0.25
     assert profgraph.json(name, "--within", "log")["selected"] == 2.25
+    assert "must be the only" in profgraph.error(name, "--within", "log", "--within", "train/log")
 
 
 def test_a_log_without_times_stays_without_them(profgraph, write):

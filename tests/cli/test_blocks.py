@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from monitor_runs import TRAINING, Run, crashed, figures, training
-from support import SAMPLES, warning_counts
+from support import SAMPLES, tree_rows, warning_counts
 
 
 @pytest.fixture
@@ -64,6 +64,16 @@ def test_open_time_is_marked_and_has_no_part_in_the_spread(blocks, profgraph):
     assert spread(rows["train/step"]) == (2, 2, 2)
     text = profgraph.text("run")
     assert "~7.00 s" in text and " open " in text and "an open block counts until" in text
+
+
+@pytest.mark.parametrize("options", [(), ("--all",)])
+def test_open_time_is_marked_in_the_tree_too(profgraph, write, options):
+    name = write("run", crashed().pickle())
+    rows = tree_rows(profgraph.json(name, "--view", "tree", *options))
+    assert [row["estimated"] for row in rows.values()] == [True, True, False]
+    inverted = tree_rows(profgraph.json(name, "--invert", *options))
+    assert inverted["step;train"]["estimated"] and not inverted["forward;step;train"]["estimated"]
+    assert "an open block counts until" in profgraph.text(name, "--view", "tree", *options)
 
 
 def test_text(profgraph, write):

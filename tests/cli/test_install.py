@@ -7,14 +7,11 @@ import subprocess
 
 import pytest
 
-from support import BUILD, ROOT, SAMPLES
+from support import BUILD, IS_SANITIZED, ROOT, SAMPLES
 
 TOOLS = ["prof2xlsx", "profconv", "profdb", "profdiff", "profgraph", "profplot", "profrec"]
 
-pytestmark = pytest.mark.skipif(
-    "PROFKIT_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text(),
-    reason="a sanitized build is not for installing",
-)
+pytestmark = pytest.mark.skipif(IS_SANITIZED, reason="a sanitized build is not for installing")
 
 
 def run(*command, **options):

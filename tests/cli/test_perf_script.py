@@ -82,6 +82,7 @@ def test_however_the_text_was_saved(profgraph, write, change):
     [
         ("cycles:uppp", "cycles", "cycles"),
         ("task-clock:u", "task-clock", "seconds"),
+        ("cycles/branch_type=any/uX", "cycles", "cycles"),
         ("cpu-clock/freq=1999/", "cpu-clock", "seconds"),
         ("cpu_core/cycles/P", "cpu_core/cycles/", "cpu_core/cycles/"),
         ("cpu/event=0x3c,period=9/u", "cpu/event=0x3c,period=9/", "cpu/event=0x3c,period=9/"),

@@ -215,6 +215,11 @@ def test_names_stay_text(profdb, write):
     assert row["label"].startswith("'=A1,\"")
 
 
+def test_json_holds_no_control_that_a_terminal_would_obey(profdb, write):
+    profdb.add(write("a.prof", flat_dump({"f": 1})), "--label", "a\x9b\u202eb")
+    assert '"a\\u009b\\u202eb"' in profdb.text("list", "h.db", "--format", "json")
+
+
 def test_help_and_manual_list_each_views_columns(profdb):
     profdb.commits(1)
     listed = " ".join(profdb.text("sql", "--help").split())

@@ -12,7 +12,7 @@ from pytest import approx
 from dumps import dump_of, random_run
 from support import BUILD, ROOT
 
-PAGE = (ROOT / "docs/scale.md").read_text()
+PAGE = (ROOT / "docs/scale.md").read_text().partition("## Many ranks")[2]
 RECIPES = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 BATCH_SCRIPT, = re.findall(r"```bash\n(.*?)```", PAGE, re.DOTALL)
 RANKS = 3

@@ -200,6 +200,12 @@ def test_any_content_behind_sound_crcs_is_survived(profgraph, seed):
         assert done.returncode in (0, 2), done.stderr
 
 
+def test_limits_hold_for_the_parts_too(profgraph):
+    message = profgraph.error(VERSION_1.with_name("trace-v1.1.bin"), "--max-name", "25")
+    assert "in the part 'functions': the name that starts" in message
+    assert message.count("trace-v1.1.bin") == 1
+
+
 def test_a_stored_trace_with_parts_opens_whole(profgraph):
     def rows(*options):
         report = profgraph.json(VERSION_1.with_name("trace-v1.1.bin"), *options, "--strict")

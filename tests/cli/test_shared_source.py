@@ -1,0 +1,45 @@
+"""A profile names a private file as its source, and no report that is sent on carries it away."""
+
+import subprocess
+
+import pytest
+
+from tool import Tool
+
+LISTING = """Timer unit: 1e-06 s
+
+Total time: 1e-05 s
+File: {path}
+Function: <lambda> at line 1
+
+Line #      Hits         Time  Per Hit   % Time  Line Contents
+==============================================================
+     1         1         10.0     10.0    100.0
+"""
+
+
+def markdown(folder):
+    return Tool("profgraph", folder).text("run", "--view", "lines", "--format", "markdown")
+
+
+def difference(folder):
+    return Tool("profdiff", folder).text("run", "run", "--view", "lines", "--format", "json")
+
+
+def history(folder):
+    profdb = Tool("profdb", folder)
+    profdb.text("add", "h.db", "run", "--commit", "1")
+    return profdb.text("sql", "h.db", "SELECT source FROM lines")
+
+
+def plot(folder):
+    Tool("profplot", folder).text("run", "-o", "a.pdf")
+    return subprocess.check_output(["pdftotext", folder / "a.pdf", "-"], text=True)
+
+
+@pytest.mark.parametrize("report", [markdown, difference, history, plot])
+@pytest.mark.parametrize("place, is_quoted", [("work", True), ("private", False)])
+def test_source_is_quoted_only_from_the_current_folder(write, tmp_path, report, place, is_quoted):
+    write(f"{place}/notes.py", "token = lambda: 1\n")
+    write("work/run", LISTING.format(path=tmp_path / place / "notes.py"))
+    assert ("token" in report(tmp_path / "work")) == is_quoted
