@@ -89,16 +89,16 @@ def write_history(folder):
 
 def write_project(folder):
     repository = Repository(folder)
-    repository.commit({
-        "train.py": TRAINING, "app/bench.py": "sorted(range(1000))\n",
-        "tests/test_it.py": "def test_it():\n    assert sum(range(9)) == 36\n",
-    })
-    repository.git("update-ref", "refs/remotes/origin/main", "HEAD")
     programs = {"python": f'"{sys.executable}" "$@"', "flamegraph.pl": "cat"}
     repository.write({f"bin/{name}": f"#!/bin/sh\nexec {line}\n" for name, line in programs.items()})
     repository.write({"bin/pytest": f"#!{sys.executable}\nimport pytest\npytest.console_main()\n"})
     for program in (folder / "bin").iterdir():
         program.chmod(0o755)
+    repository.commit({
+        "train.py": TRAINING, "app/bench.py": "sorted(range(1000))\n",
+        "tests/test_it.py": "def test_it():\n    assert sum(range(9)) == 36\n",
+    })
+    repository.git("update-ref", "refs/remotes/origin/main", "HEAD")
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from tool import Tool
 PROGRAM = BUILD / "tests" / "unit" / "posix_profgraph"
 LINUX_ONLY = ("libanalysis/base/system_linux.c", "formats/perf/", "tools/profrec/")
 STANDARD_HEADERS = set("""
-    assert ctype dirent dlfcn errno fcntl float fnmatch ftw glob inttypes langinfo libgen limits
-    locale math poll pthread regex sched setjmp signal spawn stdalign stdarg stdatomic stdbool
-    stddef stdint stdio stdlib stdnoreturn string strings sys/mman sys/resource sys/stat sys/time
-    sys/types sys/utsname sys/wait termios time unistd wchar wctype sys/ioctl emmintrin
+    assert ctype dirent dlfcn errno fcntl float fnmatch ftw glob iconv inttypes langinfo libgen
+    limits locale math poll pthread regex sched setjmp signal spawn stdalign stdarg stdatomic
+    stdbool stddef stdint stdio stdlib stdnoreturn string strings sys/mman sys/resource sys/stat
+    sys/time sys/types sys/utsname sys/wait termios time unistd wchar wctype sys/ioctl emmintrin
 """.split())
 LIBRARIES = ("cairo", "jansson", "libdeflate", "libiberty/", "pango/", "pcre2", "sqlite3",
              "utf8proc", "xlsxwriter", "xxhash", "zlib", "zstd")

@@ -4,18 +4,8 @@ import subprocess
 
 import pytest
 
+from test_lines import lprof
 from tool import Tool
-
-LISTING = """Timer unit: 1e-06 s
-
-Total time: 1e-05 s
-File: {path}
-Function: <lambda> at line 1
-
-Line #      Hits         Time  Per Hit   % Time  Line Contents
-==============================================================
-     1         1         10.0     10.0    100.0
-"""
 
 
 def markdown(folder):
@@ -41,5 +31,5 @@ def plot(folder):
 @pytest.mark.parametrize("place, is_quoted", [("work", True), ("private", False)])
 def test_source_is_quoted_only_from_the_current_folder(write, tmp_path, report, place, is_quoted):
     write(f"{place}/notes.py", "token = lambda: 1\n")
-    write("work/run", LISTING.format(path=tmp_path / place / "notes.py"))
+    write("work/run", lprof({(str(tmp_path / place / "notes.py"), 1, "<lambda>"): [(1, 1, 10)]}))
     assert ("token" in report(tmp_path / "work")) == is_quoted
