@@ -208,6 +208,13 @@ def test_the_base_ends_where_the_branch_left_main(profdb, profdiff, tmp_path):
     assert culprits(profdiff, *profdb.files(5), "--base-commit", commits[1], status=1) == ["parse"]
 
 
+def test_the_runs_of_another_workload_do_not_end_the_base(profdb, profdiff, tmp_path):
+    Repository(tmp_path).commit()
+    profdb.run("add", "h.db", SAMPLES / "wordcount.folded", "--label", "b", "--date", "2020-01-01")
+    profdb.commits(3, runs=2)
+    assert culprits(profdiff, *profdb.files(5, scaled(route=2)), status=1) == ["route"]
+
+
 @pytest.mark.parametrize("name", ["routes.callgrind", "sieve.trace.bin", "wordcount.lprof",
                                   "pipeline.trace.bin", "primes.heap.pb.gz", "wordcount.folded"])
 def test_a_stored_run_compares_as_its_file_does(profdb, profdiff, name):

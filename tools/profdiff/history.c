@@ -44,21 +44,24 @@ static bool starts_a_line(const char *lines, const char *commit) {
 
 /* What the main branch gained after the head left it is not the head's doing. Gives a run of the
  * commit at which to end, or 0 for the latest. */
-static int64_t find_last_run(database *db, const run_scope *scope) {
+static int64_t find_last_run(database *db, run_scope scope, const char *commit, const char *label) {
     text ancestors = {0};
-    if (!scope->commit && !ask_git(&ancestors, "rev-list", "--max-count=5000", "HEAD", "--"))
+    if (!commit && !ask_git(&ancestors, "rev-list", "--max-count=5000", "HEAD", "--"))
         text_clear(&ancestors);
-    query q = query_in_scope(db, scope, "SELECT id, commit_id FROM stored_runs r WHERE",
-                             "AND commit_id NOT NULL ORDER BY date DESC, position DESC LIMIT 5000");
+    scope.commit = commit;
+    query q = query_in_scope(db, &scope, "SELECT id, commit_id FROM stored_runs r WHERE",
+                             "AND label = ifnull(?1, '') AND commit_id NOT NULL"
+                             " ORDER BY date DESC, position DESC LIMIT 5000");
+    query_bind(&q, "t", label);
     int64_t run = 0;
-    while (!run && (scope->commit || ancestors.length) && query_next(&q))
-        if (scope->commit || (strlen(query_text(&q, 1)) >= SHORTEST_HASH &&
-                              starts_a_line(text_of(&ancestors), query_text(&q, 1))))
+    while (!run && (commit || ancestors.length) && query_next(&q))
+        if (commit || (strlen(query_text(&q, 1)) >= SHORTEST_HASH &&
+                       starts_a_line(text_of(&ancestors), query_text(&q, 1))))
             run = query_integer(&q, 0);
     query_free(&q);
     text_free(&ancestors);
-    if (!run && scope->commit)
-        fail_for_no_runs(db, scope);
+    if (!run && commit)
+        fail_for_no_runs(db, &scope);
     return run;
 }
 
@@ -128,13 +131,13 @@ void add_history_runs(run_sink *sink, const history_settings *settings, const ch
     scope.view = sink->options.view;
     scope.metric = strcmp(scope.view, "series") == 0 ? NULL : sink->options.metric;
     keep_to_main_branch(db, &scope);
-    int64_t until = find_last_run(db, &scope);
     scope.commit = NULL;
     /* These two may be only in the stored profiles, and the main view then tells the changes. */
     if (strcmp(scope.view, "lines") == 0 || strcmp(scope.view, "functions") == 0)
         scope.view = NULL;
     measures found = find_measures(db, &scope);
     require_one_label(db, &found);
+    int64_t until = find_last_run(db, scope, settings->scope.commit, found.items->label);
     trend t = trend_open(db, &scope, found.items, SEARCHED_COMMITS, until);
     if (!settings->scope.commit)
         end_before_head(&t, &scope, head_path);
