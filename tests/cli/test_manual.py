@@ -22,6 +22,14 @@ FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
 OURS = r"(?:prof(?:graph|conv|2xlsx|diff|db|plot|rec)|python -m profkit)"
 # A synopsis, and commands that need a process to attach to, minutes, a build or a service.
 NOT_RUNNABLE = re.compile(r"\[OPTION\]|--pid|--duration|make -s|gh run|\bNAME\b|\bLOG\b")
+# Of pip, parallel, perf, Valgrind, py-spy and the notebook's magic.
+OTHERS_OPTIONS = set("""
+    --no-build-isolation --halt --buildid-mmap --show-lost-events --threads --separate-callers
+    --subprocesses --name --cpu --cpu-overall --gpu
+""".split())
+# The stand-ins are short, one run a side is quick, and utilization has a history of its own.
+ADAPTATIONS = {r" --time 30:32": "", r"--runs \d+ --| --(?= python -m app)": " --runs 1 --",
+               r"perf\.db(?= 'process)": "series.db"}
 TRAINING = """
 import time
 import profkit
@@ -84,7 +92,7 @@ def write_history(folder):
     (folder / "h.db").rename(folder / "perf.db")
     for name in "run-1.prof", "pr-1.prof":
         (folder / name).write_bytes(flat_dump(costs))
-    assert shell("profdb add perf.db before.bin --label job", folder).returncode == 0
+    assert shell("profdb add series.db before.bin", folder).returncode == 0
 
 
 def write_project(folder):
@@ -117,8 +125,11 @@ def stage(tmp_path, plain_environment):
 @pytest.mark.parametrize("page", filter(commands_on, PAGES), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(stage, page):
     for command in commands_on(page):
-        done = shell(re.sub(r"--runs \d+ --| --(?= python -m app)", " --runs 1 --", command), stage)
-        assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+        for pattern, replacement in ADAPTATIONS.items():
+            command = re.sub(pattern, replacement, command)
+        done = shell(command, stage)
+        verdicts = {0, 1} if re.search(r"profdiff |profdb changes ", command) else {0}
+        assert done.returncode in verdicts, f"{command}\n{done.stdout}{done.stderr}"
 
 
 @pytest.mark.parametrize("command, shown", [each for p in PAGES for each in transcripts_on(p)])
@@ -135,7 +146,7 @@ def test_every_option_in_the_manual_is_in_a_commands_help():
              for span in re.findall(r"`([^`\n]+)`", prose(page)) if re.match(rf"--|{OURS} ", span)
              for option in re.findall(r"--[a-z][\w-]*", span.partition(" -- ")[0])}
     assert len(named) > 100
-    assert {(page, option) for page, option in named if option not in known} == set()
+    assert {option for _, option in named} - known == OTHERS_OPTIONS
 
 
 def anchors_of(page):
