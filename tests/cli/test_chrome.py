@@ -32,7 +32,7 @@ def read(profgraph, write):
         trace(*NESTED[::-1], displayTimeUnit="ns", otherData={"traceEvents": 1}),
         json.dumps({"traceEvents": NESTED, "meta": [1]}, sort_keys=True, indent="\t"),
         json.dumps([{}, *NESTED, {}]),
-        gzip.compress(json.dumps(NESTED).encode()),
+        gzip.compress(json.dumps(NESTED).encode(), mtime=0),
         trace(*({**e, "pid": "main", "ts": str(e["ts"])} for e in NESTED)),
         trace(*({k: v for k, v in e.items() if k[1:] != "id"} for e in NESTED)),
         trace(*({**e, "args": None, "ts": e["ts"] - 5} for e in NESTED)),
