@@ -98,7 +98,8 @@ def write_history(folder):
 def write_project(folder):
     repository = Repository(folder)
     programs = {"python": f'"{sys.executable}" "$@"', "flamegraph.pl": "cat"}
-    repository.write({f"bin/{name}": f"#!/bin/sh\nexec {line}\n" for name, line in programs.items()})
+    for name, line in programs.items():
+        repository.write({f"bin/{name}": f"#!/bin/sh\nexec {line}\n"})
     repository.write({"bin/pytest": f"#!{sys.executable}\nimport pytest\npytest.console_main()\n"})
     for program in (folder / "bin").iterdir():
         program.chmod(0o755)
