@@ -48,6 +48,20 @@ static void fit(pa_function *function, pa_arena *arena) {
     *function = kept;
 }
 
+/* At the start of the file, these would pass for the mark of an encoding or of compression. Gives
+ * what stands for the last byte of one. */
+static const char *escape_of_mark(pa_slice start) {
+    static const char *const marks[][2] = {
+        {"\xFF", "\\xff"},     {"\xFE", "\\xfe"},         {"\x1F", "\\x1f"},
+        {"\x28\xB5", "\\xb5"}, {"\xEF\xBB\xBF", "\\xbf"},
+    };
+    for (size_t i = 0; i < PA_COUNT_OF(marks); i++)
+        if (pa_slice_is(start, marks[i][0]))
+            return marks[i][1];
+    /* zstd's skippable frames differ in their first byte. */
+    return pa_slice_is(pa_slice_after(start, 1), "\x2A\x4D\x18") ? "\\x18" : NULL;
+}
+
 /* A number after a blank would pass for a count, and a line that starts with # for a comment. */
 static const char *replace(pa_slice text, size_t place) {
     char c = text.at[place];
@@ -57,9 +71,9 @@ static const char *replace(pa_slice text, size_t place) {
         return ":";
     if (c == '\n' || c == '\r')
         return c == '\n' ? "\\n" : "\\r";
-    /* At the start of the file, these would pass for the mark of UTF-16 or of gzip. */
-    if (place == 0 && (c == '\xFF' || c == '\xFE' || c == '\x1F'))
-        return c == '\xFF' ? "\\xff" : c == '\xFE' ? "\\xfe" : "\\x1f";
+    const char *escape = escape_of_mark((pa_slice){text.at, place + 1});
+    if (escape)
+        return escape;
     bool misleads = pa_is_blank(c) &&
                     (place == 0 || !after.length || pa_slice_is((pa_slice){text.at, place}, "#") ||
                      pa_parse_double(after, &number));

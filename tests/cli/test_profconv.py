@@ -219,6 +219,16 @@ def test_awkward_names_stay_apart(profconv, profgraph, write, target):
     assert costs == approx([0.5, *range(1, len(AWKWARD_NAMES) + 1)])
 
 
+@pytest.mark.parametrize("mark", [b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf", b"\x1f\x8b",
+                                  b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"])
+def test_the_first_name_does_not_pass_for_a_mark(profconv, profgraph, write, mark):
+    names = mark.decode(errors="surrogateescape") + "f", "f"
+    stats = {("a.py", 1, name): (1, 1, cost, cost, {}) for name, cost in zip(names, (3.0, 2.0))}
+    profconv.run(write("in", marshal.dumps(stats)), "-o", "out.folded")
+    rows = profgraph.json("out.folded", "--view", "flat", "--input-format", "folded")["rows"]
+    assert [row["self"] for row in rows] == [3e9, 2e9]
+
+
 def test_python_reads_undecodable_bytes_as_its_own(profconv, write):
     profconv.run(write("in", b"main;caf\xe9 3\nmain;\xed\xa0\x80 1\n"), "-o", "out.prof")
     stats = marshal.loads((profconv.folder / "out.prof").read_bytes())
