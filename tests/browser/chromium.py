@@ -9,6 +9,8 @@ from selenium.webdriver.chrome.service import Service
 FLAGS = [
     "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
     "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
+    # It opens only our own pages, and its sandbox starts neither as root nor in most containers.
+    "--no-sandbox",
 ]
 
 
@@ -24,8 +26,6 @@ def start():
     options.binary_location = find("chromium")
     for flag in FLAGS:
         options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     options.add_experimental_option("perfLoggingPrefs", {"enablePage": False})
     return webdriver.Chrome(service=Service(find("chromedriver")), options=options)

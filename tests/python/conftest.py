@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,12 +14,19 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 PYTHONS = [sys.executable, *filter(None, os.environ.get("PROFKIT_PYTHONS", "").split(os.pathsep))]
 
 
+@pytest.fixture
+def scratch():
+    """The programs' TMPDIR. Under tmp_path, a fork server's socket would have too long a name."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
 @pytest.fixture(params=PYTHONS, ids=lambda python: Path(python).parents[1].name)
-def programs(request, tmp_path):
-    return Programs(request.param, tmp_path)
+def programs(request, tmp_path, scratch):
+    return Programs(request.param, tmp_path, scratch)
 
 
 @pytest.fixture
-def with_packages(tmp_path):
+def with_packages(tmp_path, scratch):
     """For what needs the packages that are installed beside pytest."""
-    return Programs(sys.executable, tmp_path)
+    return Programs(sys.executable, tmp_path, scratch)

@@ -15,11 +15,10 @@ PREAMBLE = "import json, os, sys, time, profkit"
 
 
 class Programs:
-    def __init__(self, python, folder):
+    def __init__(self, python, folder, scratch):
         self.python = python
         self.folder = folder
-        self.scratch = folder / "tmp"
-        self.scratch.mkdir()
+        self.scratch = scratch
 
     def command(self, *words, env=None, status=0):
         """A variable that `env` gives as None is not set."""

@@ -375,7 +375,8 @@ def test_switched_off_nothing_is_wrapped_printed_or_written(programs):
         profkit.clear(), profile.print(), profile.save("p.prof"), recording.plot("u.png")
         print(json.dumps([result, profile.rows(), recording.data]))
     """, env={"PROFKIT": "0"}) == [1, [], {}]
-    assert {path.name for path in programs.folder.rglob("*")} == {"program.py", "tmp"}
+    written = [*programs.folder.iterdir(), *programs.scratch.iterdir()]
+    assert [path.name for path in written] == ["program.py"]
 
 
 def test_without_the_commands_capture_works_and_reports_say_how_to_get_them(programs):
