@@ -56,12 +56,14 @@ def test_a_native_leak_is_called_unexplained(programs):
 
 
 def test_tracemallocs_own_records_are_not_taken_for_a_leak(programs):
-    traced, unexplained = programs.value("""
+    """During the sleep, the watching thread copies them all."""
+    traced, *unexplained = programs.value("""
         with profkit.memory(file=False) as seen:
-            kept = [b"x" * size for size in [63] * 150_000]
-        print(json.dumps([seen.traced, seen.unexplained]))
+            kept = [b"x" * size for size in [63] * 400_000]
+            time.sleep(1)
+        print(json.dumps([seen.traced, seen.unexplained, seen.peak_unexplained]))
     """)
-    assert traced > 14 * MIB and unexplained < 0.25 * traced
+    assert traced > 38 * MIB and max(unexplained) < 0.25 * traced
 
 
 def test_nesting_exceptions_and_the_programs_own_tracemalloc(programs):

@@ -113,7 +113,8 @@ class PeakWatch:
         reported = self._tracemalloc.get_tracemalloc_memory()
         lines, count = _live_lines()
         self._record_factor = 1 + _UNREPORTED_BYTES_PER_RECORD * count / max(1, reported)
-        release_free_pages()
+        # The snapshot copied the records.
+        release_free_pages(just_freed=int(self._record_factor * reported))
         return lines
 
     def _look(self, is_last: bool = False) -> None:

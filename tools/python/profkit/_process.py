@@ -11,6 +11,8 @@ from ._basics import after_fork_in_child
 from ._chunks import NAN
 
 _STATM_SIZE = 128
+# From 128 KiB on, malloc may map a piece apart from the heap.
+_HEAP_PIECE = 120 * 1024
 _PAGE_SIZE = os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
 
 
@@ -46,12 +48,24 @@ _read_statm: Callable[[], bytes] = _read_first_time
 after_fork_in_child(_forget_parent)
 
 
-def release_free_pages() -> None:
-    """Has glibc's malloc give back the memory that it holds unused."""
+def release_free_pages(just_freed: int = 0) -> None:
+    """Has glibc's malloc give back the memory that it holds unused.
+
+    malloc_trim passes over the free end of a thread's own heap. So we take as many bytes again as
+    this thread has `just_freed`, without touching them, and hold the last piece while it trims.
+    """
     try:
         import ctypes
 
-        ctypes.PyDLL(None).malloc_trim(0)
+        libc = ctypes.PyDLL(None)
+        trim = libc.malloc_trim
+        libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+        pieces = [libc.malloc(_HEAP_PIECE) for _ in range(just_freed // _HEAP_PIECE)]
+        last = pieces.pop() if pieces else None
+        for piece in pieces:
+            libc.free(piece)
+        trim(0)
+        libc.free(last)
     except (ImportError, AttributeError, OSError, TypeError):
         pass
 
