@@ -1,7 +1,6 @@
 /* What happens around every writer. */
-#include <math.h>
-
 #include "base/options.h"
+#include "model/derive.h"
 #include "model/parts.h"
 #include "writer.h"
 
@@ -28,25 +27,14 @@ static bool choose_part(pa_writing *writing, const pa_writer *writer, const char
     return ok;
 }
 
-static bool holds_infinity(const pa_ledger *ledger, uint32_t metric) {
-    bool found = false;
-    for (size_t row = 0; metric < ledger->costs.count && row < ledger->flags.count; row++) {
-        pa_cost cost = ledger->costs.items[metric].items[row];
-        found |= isinf(cost.self) || isinf(cost.cumulative);
-    }
-    return found;
-}
-
 /* Each file's costs are finite, but those of merged files may not be. */
 static bool check_sums(pa_writing *writing) {
     const pa_profile *profile = writing->profile;
     for (uint32_t id = 0; id < profile->metrics.count; id++) {
-        const pa_metric *metric = &profile->metrics.items[id].about;
-        if (isinf(metric->selected) || holds_infinity(&profile->totals.functions, id) ||
-            holds_infinity(&profile->totals.edges, id))
+        if (pa_profile_overflows(profile, id))
             return pa_fail(writing->err, PA_ERR_LIMIT,
                            "cannot write %s: the costs of %.100s are too large to add up",
-                           writing->target, metric->name);
+                           writing->target, profile->metrics.items[id].about.name);
     }
     return true;
 }

@@ -94,6 +94,22 @@ double pa_profile_sum(const pa_profile *profile, uint32_t metric) {
                          metric);
 }
 
+static bool holds_infinity(const pa_ledger *ledger, uint32_t metric) {
+    bool found = false;
+    for (size_t row = 0; metric < ledger->costs.count && row < ledger->flags.count; row++) {
+        pa_cost cost = ledger->costs.items[metric].items[row];
+        found |= isinf(cost.self) || isinf(cost.cumulative);
+    }
+    return found;
+}
+
+bool pa_profile_overflows(const pa_profile *profile, uint32_t metric) {
+    return isinf(profile->metrics.items[metric].about.selected) ||
+           holds_infinity(&profile->totals.functions, metric) ||
+           holds_infinity(&profile->totals.edges, metric) ||
+           holds_infinity(&profile->lines.ledger, metric);
+}
+
 bool pa_profile_has_call_graph(const pa_profile *profile) {
     if (!(profile->evidence & PA_HAS_EDGES))
         return profile->evidence & (PA_HAS_STACKS | PA_HAS_SPANS);

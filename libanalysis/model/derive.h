@@ -30,6 +30,9 @@ bool pa_profile_drop_to_totals(pa_profile *profile);
 /* The cost that the evidence holds. */
 double pa_profile_sum(const pa_profile *profile, uint32_t metric);
 
+/* Whether the selected total or a stored cost is infinite. */
+bool pa_profile_overflows(const pa_profile *profile, uint32_t metric);
+
 /* Whether the profile says who called whom. A dump made with subcalls=False could, but does not. */
 bool pa_profile_has_call_graph(const pa_profile *profile);
 

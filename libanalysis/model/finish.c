@@ -147,7 +147,7 @@ bool pa_profile_finish(pa_profile *profile, const char *path, pa_error *err) {
         pa_metric *metric = &profile->metrics.items[id].about;
         if (isnan(metric->total))
             metric->total = pa_profile_sum(profile, id);
-        if (!isfinite(metric->total))
+        if (!isfinite(metric->total) || pa_profile_overflows(profile, id))
             return pa_fail(err, PA_ERR_MALFORMED, "the costs of %s are too large to add up",
                            metric->name);
         if (isnan(metric->selected))
