@@ -22,7 +22,7 @@ SSH = """#!/bin/sh
 cd "$HOSTS/$1" || exit 255
 shift
 [ "$1" = -- ] && shift
-HOME=$PWD exec sh -c "$*"
+HOME=$PWD SHELL=/bin/sh exec sh -c "$*"
 """
 
 SBATCH = """#!/bin/bash
